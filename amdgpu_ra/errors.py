@@ -1,0 +1,29 @@
+"""The errors that this package raises on purpose. Each says where, what, and what to do next."""
+
+
+class Error(Exception):
+    """The base of every error that is about the input and not a fault in this package."""
+
+
+class MirError(Error):
+    """The text is not MIR that can be read."""
+
+    def __init__(self, source: str, line: int, cause: str) -> None:
+        super().__init__(f"{source}:{line}: {cause}")
+        self.source, self.line, self.cause = source, line, cause
+
+
+class TargetError(Error):
+    """The GPU is unknown, or cannot do what was asked."""
+
+
+class BudgetError(Error):
+    """LLVM has no way to express the register budget that was asked for."""
+
+
+class OutOfRegistersError(Error):
+    """No allocation fits the budget."""
+
+
+class ToolError(Error):
+    """An LLVM tool is missing, failed or ran too long."""
