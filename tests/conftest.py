@@ -5,15 +5,18 @@ import shutil
 
 import pytest
 
+from amdgpu_ra import llvm
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 NEEDS = {
-    "llvm": (("llc-22",), "needs LLVM 22: llc-22 is not on PATH"),
-    "browser": (("chromium", "chromium-browser", "google-chrome"), "needs Chromium on PATH"),
+    "llvm": (llvm.available, "needs llc and clang 22, on PATH or in $AMDGPU_RA_LLVM"),
+    "browser": (lambda: any(map(shutil.which, BROWSERS)), "needs Chromium on PATH"),
 }
 
 
 def pytest_runtest_setup(item):
-    for marker, (programs, reason) in NEEDS.items():
-        if item.get_closest_marker(marker) and not any(map(shutil.which, programs)):
+    for marker, (is_met, reason) in NEEDS.items():
+        if item.get_closest_marker(marker) and not is_met():
             if os.environ.get("CI"):
                 pytest.fail(reason)
             pytest.skip(reason)
