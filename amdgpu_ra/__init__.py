@@ -1,0 +1,60 @@
+"""How LLVM allocates registers for AMD GPUs, in readable Python.
+
+import amdgpu_ra as ra
+
+result = ra.allocate(ra.load("gemm_tile", mcpu="gfx906"))
+ra.step(result)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError
+from amdgpu_ra.ir.files import load, load_all, shipped
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.reader import parse, parse_all
+from amdgpu_ra.ir.rebudget import with_budget
+from amdgpu_ra.ir.writer import write
+from amdgpu_ra.pipeline import allocate, run
+from amdgpu_ra.regalloc.policies import Policies
+from amdgpu_ra.result import Result
+from amdgpu_ra.target.gpus import GPUS, gpu
+from amdgpu_ra.trace import replay
+
+if TYPE_CHECKING:
+    pass
+
+# These need pandas, matplotlib, numpy or ipywidgets, so they load when first used.
+_LAZY: dict[str, str] = {}
+
+__all__ = [
+    "GPUS",
+    "BudgetError",
+    "Error",
+    "Function",
+    "MirError",
+    "OutOfRegistersError",
+    "Policies",
+    "Result",
+    "allocate",
+    "gpu",
+    "load",
+    "load_all",
+    "parse",
+    "parse_all",
+    "replay",
+    "run",
+    "shipped",
+    "with_budget",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'amdgpu_ra' has no attribute {name!r}")
+    return getattr(import_module(f"amdgpu_ra.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_LAZY})

@@ -1,5 +1,10 @@
 """The errors that this package raises on purpose. Each says where, what, and what to do next."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from amdgpu_ra.result import Result
+
 
 class Error(Exception):
     """The base of every error that is about the input and not a fault in this package."""
@@ -23,6 +28,9 @@ class BudgetError(Error):
 
 class OutOfRegistersError(Error):
     """No allocation fits the budget."""
+
+    partial: "Result | None" = None
+    """The allocation as far as it got, if it began. `ra.step` can show it."""
 
 
 class ToolError(Error):

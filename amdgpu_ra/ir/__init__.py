@@ -1,0 +1,1 @@
+"""Machine IR: functions, blocks, instructions and operands, and their text form."""

@@ -1,0 +1,1 @@
+"""The passes that run before, between and after the greedy runs."""

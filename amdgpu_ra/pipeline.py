@@ -1,0 +1,143 @@
+"""The order of the passes, and the names that they can be run by."""
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from amdgpu_ra.errors import Error, OutOfRegistersError
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.rebudget import with_budget
+from amdgpu_ra.passes import sgpr_lanes, slot_colouring, whole_wave
+from amdgpu_ra.regalloc import rewriter
+from amdgpu_ra.regalloc.allocation import Allocation
+from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.regalloc.greedy import greedy
+from amdgpu_ra.regalloc.policies import Policies
+from amdgpu_ra.regalloc.prepare import prepare
+from amdgpu_ra.result import Result
+
+ALLOCATE = (
+    # SGPRs go first, since spilling them takes VGPRs.
+    "greedy<sgpr>",
+    "virtregrewriter",
+    "stack-slot-coloring",
+    "si-lower-sgpr-spills",
+    # Then the VGPRs whose inactive lanes matter, the carriers of those spills among them.
+    "si-pre-allocate-wwm-regs",
+    "greedy<wwm>",
+    "si-lower-wwm-copies",
+    "virtregrewriter",
+    "amdgpu-reserve-wwm-regs",
+    # Then all other VGPRs and AGPRs.
+    "greedy<vgpr>",
+    "virtregrewriter",
+)
+
+
+@dataclass(slots=True)
+class Job:
+    """One function on its way through some passes."""
+
+    editor: Editor
+    policies: Policies
+    max_carriers: int | None = None
+    runs: list[Allocation] = field(default_factory=list)
+    carrier_pool: int = 0
+
+    def greedy(self, name: str) -> None:
+        if not self.runs:
+            prepare(self.editor)
+        pool = self.carrier_pool if name == "wwm" and self.carrier_pool else -1
+        self.runs.append(Allocation(self.editor, name, self.policies, pool))
+        greedy(self.runs[-1])
+
+    @property
+    def allocation(self) -> Allocation:
+        if not self.runs:
+            raise Error("this pass works on an allocation, so put greedy before it.")
+        return self.runs[-1]
+
+    def rewrite(self) -> None:
+        rewriter.rewrite(self.allocation)
+        if self.allocation.name in ("vgpr", "all"):
+            rewriter.drop_virtual_registers(self.allocation)
+
+    def lower_sgpr_spills(self) -> None:
+        self.carrier_pool = sgpr_lanes.lower_sgpr_spills(self.editor, self.max_carriers)
+
+    def preallocate(self) -> None:
+        self.runs += whole_wave.preallocate_whole_wave(self.editor)
+
+
+PASSES: dict[str, Callable[[Job], None]] = {
+    "greedy": lambda job: job.greedy("all"),
+    "greedy<all>": lambda job: job.greedy("all"),
+    "greedy<sgpr>": lambda job: job.greedy("sgpr"),
+    "greedy<wwm>": lambda job: job.greedy("wwm"),
+    "greedy<vgpr>": lambda job: job.greedy("vgpr"),
+    "virtregrewriter": Job.rewrite,
+    "stack-slot-coloring": lambda job: slot_colouring.colour_slots(job.editor),
+    "si-lower-sgpr-spills": Job.lower_sgpr_spills,
+    "si-pre-allocate-wwm-regs": Job.preallocate,
+    "si-lower-wwm-copies": lambda job: whole_wave.lower_whole_wave_copies(job.editor),
+    "amdgpu-reserve-wwm-regs": lambda job: whole_wave.reserve_carriers(job.editor, job.allocation),
+}
+
+
+def run(
+    passes: str | Sequence[str],
+    fn: Function,
+    policies: Policies | None = None,
+    max_carriers: int | None = None,
+) -> Result:
+    """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is."""
+    names = [name.strip() for name in passes.split(",")] if isinstance(passes, str) else passes
+    for name in names:
+        if name not in PASSES:
+            raise Error(f"there is no pass {name!r}. Choose from {', '.join(PASSES)}.")
+    # Nothing becomes garbage while a trace is kept, so looking for any is wasted time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _run(names, fn, Job(Editor(fn), policies or Policies(), max_carriers))
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _run(names: Sequence[str], fn: Function, job: Job) -> Result:
+    def result() -> Result:
+        editor = job.editor
+        frequencies = tuple(map(editor.relative, editor.frequencies))
+        return Result(
+            fn, editor.function(), editor.trace, tuple(job.runs), editor.slots, frequencies
+        )
+
+    try:
+        for name in names:
+            PASSES[name](job)
+    except OutOfRegistersError as error:
+        error.partial = result()
+        raise
+    return result()
+
+
+def allocate(
+    fn: Function,
+    *,
+    vgprs: int | None = None,
+    sgprs: int | None = None,
+    agprs: int | None = None,
+    workgroup: int | None = None,
+    waves: int | None = None,
+    policies: Policies | None = None,
+    max_carriers: int | None = None,
+) -> Result:
+    """Allocate as `llc -start-before=greedy -stop-after=virtregrewriter,2` does.
+
+    The first five options change the budget, as in `with_budget`. `max_carriers` caps the VGPRs
+    that may hold spilled SGPRs; those that do not fit go to scratch.
+    """
+    return run(
+        ALLOCATE, with_budget(fn, vgprs, sgprs, agprs, workgroup, waves), policies, max_carriers
+    )

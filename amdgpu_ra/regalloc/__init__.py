@@ -1,0 +1,1 @@
+"""LLVM's greedy register allocator. Start reading at greedy.py."""

@@ -1,0 +1,57 @@
+"""The pseudo-instructions that store to a spill slot and reload from it."""
+
+import re
+
+from amdgpu_ra.ir.instruction import (
+    DEF,
+    IMPLICIT,
+    Instruction,
+    Operand,
+    Register,
+    RegOperand,
+    VirtReg,
+)
+from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.target.classes import RegClass, constrain, reg_class
+from amdgpu_ra.target.registers import register
+
+_SPILL = re.compile(r"SI_SPILL_(S|V|A|AV|WWM_V|WWM_AV)\d+_(SAVE|RESTORE)")
+_EXEC = RegOperand(register("exec"), IMPLICIT)
+
+
+def slot_access(instruction: Instruction) -> tuple[int, bool] | None:
+    """The slot, and whether this stores to it, if this is a spill or a reload."""
+    match = (
+        _SPILL.fullmatch(instruction.opcode.name) if "spill" in instruction.opcode.traits else None
+    )
+    if match is None or not (place := str(instruction.operands[1])).startswith("%stack."):
+        return None
+    return int(place.split(".")[1]), match[2] == "SAVE"
+
+
+def access(
+    editor: Editor, reg: Register, of_class: RegClass, slot: int, is_store: bool, location: str = ""
+) -> Instruction:
+    """A store of `reg`, or a reload into it."""
+    fn, bits = editor.fn, of_class.bits
+    default = "$sp_reg" if fn.info or fn.is_entry else "$sgpr32"
+    pointer = register(fn.info.get("stackPtrOffsetReg", default))
+    operands: list[Operand] = [RegOperand(reg, 0 if is_store else DEF), f"%stack.{slot}"]
+    if of_class.kind == "sgpr":
+        kind = "S"
+        operands += [_EXEC, RegOperand(pointer, IMPLICIT)]
+        editor.set_info("hasSpilledSGPRs", "true")
+        if isinstance(reg, VirtReg) and bits == 32:  # Lane instructions cannot name M0 or EXEC.
+            narrow = constrain(fn.classes[reg], reg_class("sreg_32_xm0_xexec"), None)
+            editor.set_class(reg, narrow or fn.classes[reg])
+    else:
+        kind = "AV" if fn.gpu.has_agprs else "V"
+        if reg in fn.whole_wave:
+            kind = "WWM_AV" if of_class.kind == "av" else "WWM_V"
+        operands += [RegOperand(pointer), "0", _EXEC]
+        if is_store:
+            editor.set_info("hasSpilledVGPRs", "true")
+    action = f"store (s{bits}) into" if is_store else f"load (s{bits}) from"
+    memory = f" :: ({action} %stack.{slot}{', align 4' * (bits > 32)}, addrspace 5)"
+    name = f"SI_SPILL_{kind}{bits}_{'SAVE' if is_store else 'RESTORE'}"
+    return editor.build(name, operands, location + memory)
