@@ -25,7 +25,11 @@ if TYPE_CHECKING:
     pass
 
 # These need pandas, matplotlib, numpy or ipywidgets, so they load when first used.
-_LAZY: dict[str, str] = {}
+_LAZY = {
+    "pressure": "views.tables",
+    "simulate": "verify.simulator",
+    "step": "views.stepper",
+}
 
 __all__ = [
     "GPUS",
