@@ -53,8 +53,14 @@ class Liveness:
         """Each instruction that names `reg`, in LLVM's order: writes newest first, then reads."""
         return list(dict.fromkeys(reversed(self.writers[reg])) | self.readers[reg])
 
-    def compute(self, reg: VirtReg, masks: Iterable[int] = ()) -> LiveInterval:
-        """The interval of `reg` as the code now stands, with subranges as fine as `masks`."""
+    def compute(
+        self, reg: VirtReg, parent: LiveInterval | None = None, within_parent: bool = False
+    ) -> LiveInterval:
+        """The interval of `reg` as the code now stands, with subranges as fine as `parent`'s.
+
+        A spill reads a whole tuple, dead lanes too. `within_parent` keeps those lanes dead.
+        """
+        masks = parent.subranges if parent else {}
         accesses = [
             (operand, slot_of(operand, entry))
             for entry in self.writers[reg] | self.readers[reg]
@@ -75,6 +81,8 @@ class Liveness:
                     (writes if operand.is_def else reads).append(slot)
                 elif operand.is_def and operand.flags & UNDEF:
                     voids.append(slot)
+            if parent and masks and within_parent:
+                reads = [slot for slot in reads if parent.lanes_at(slot.entry.base) & lanes]
             if writes:
                 subranges[lanes] = build_range(writes, reads, voids, self.slots, self.cfg)
         return LiveInterval(reg, main, subranges)

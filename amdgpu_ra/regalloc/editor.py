@@ -1,6 +1,6 @@
 """Changes a function while keeping its slot indexes and references current, and records it all."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 from amdgpu_ra.analysis.frequency import block_frequencies
@@ -106,12 +106,13 @@ class Editor(Liveness):
     def replace(self, entry: Entry, instruction: Instruction) -> None:
         """The new instruction takes over the old one's id, line and index."""
         old = entry.code
+        kept = {(each.reg, each.is_def) for each in instruction.regs}
         if instruction.id != old.id:
+            kept.clear()  # Its references are new ones, and go to the ends of their lists.
             code, operands = instruction.opcode, instruction.operands
             instruction = Instruction(
                 old.id, code, operands, instruction.flags, instruction.tail, old.line
             )
-        kept = {(each.reg, each.is_def) for each in instruction.regs}
         self._forget(entry, [each for each in old.regs if (each.reg, each.is_def) not in kept])
         self.note(entry, instruction.regs)
         self.overwrite(entry, instruction)
@@ -167,12 +168,11 @@ class Editor(Liveness):
 
     # Intervals
 
-    def refresh(self, reg: VirtReg, masks: Iterable[int] = ()) -> LiveInterval:
-        """Compute the interval again after an edit, keeping its subranges apart."""
-        old = self.intervals.get(reg)
-        interval = self.intervals[reg] = self.compute(
-            reg, [*masks, *(old.subranges if old else ())]
-        )
+    def refresh(
+        self, reg: VirtReg, parent: LiveInterval | None = None, within_parent: bool = False
+    ) -> LiveInterval:
+        """Compute the interval again after an edit. The options are those of `compute`."""
+        interval = self.intervals[reg] = self.compute(reg, parent, within_parent)
         self.trace.append(IntervalChanged(reg, interval if interval.main else None))
         self.flag_dead_results(interval)
         return interval
@@ -199,19 +199,33 @@ class Editor(Liveness):
         owners = {
             value: new for new, values in zip(clones, others, strict=True) for value in values
         }
-        for entry in self.references(reg):
-            incoming = owners.get(interval.main.value_at(entry.base) or entry.base, reg)
-            written = owners.get(entry.reg) or owners.get(entry.early, reg)
-            if incoming is not reg or written is not reg:
-                self.rename(entry, reg, read=incoming, written=written)
+
+        def owner(operand: RegOperand, entry: Entry) -> VirtReg:
+            if operand.reads:
+                return owners.get(interval.main.value_at(entry.base) or entry.base, reg)
+            return owners.get(entry.reg) or owners.get(entry.early, reg)
+
+        self.rename(reg, owner)
         for each in (reg, *clones):
-            self.refresh(each, interval.subranges)
+            self.refresh(each, interval, within_parent=True)
         return clones
 
-    def rename(self, entry: Entry, reg: VirtReg, read: VirtReg, written: VirtReg) -> None:
-        """Replace `reg` where it is an input, and where it is a result or an `undef` input."""
+    def rename(self, reg: VirtReg, choose: Callable[[RegOperand, Entry], VirtReg]) -> None:
+        """Put another register in each operand that names `reg`.
 
-        def renamed(each: RegOperand) -> RegOperand:
-            return each.with_reg(read if each.reads and not each.is_def else written)
-
-        self.replace(entry, entry.code.changing(reg, renamed))
+        Results go first, newest first, as in LLVM. That sets the order of the new registers'
+        references, and through it the numbers of the registers that spilling them makes.
+        """
+        for results, entries in ((True, reversed(self.writers[reg])), (False, self.readers[reg])):
+            for entry in list(entries):
+                operands = tuple(
+                    each.with_reg(new)
+                    if isinstance(each, RegOperand)
+                    and each.reg is reg
+                    and each.is_def == results
+                    and (new := choose(each, entry)) is not reg
+                    else each
+                    for each in entry.code.operands
+                )
+                if operands != entry.code.operands:
+                    self.replace(entry, entry.code.with_operands(operands))

@@ -108,7 +108,7 @@ class RangeEdit:
     def _shrink(self, reg: VirtReg, may_separate: bool) -> list[Entry]:
         self.release(reg)
         joins = set(filter(is_join, self.editor.intervals[reg].main.values()))
-        interval = self.editor.refresh(reg)
+        interval = self.editor.refresh(reg, self.editor.intervals[reg], within_parent=True)
         unread = self.editor.flag_dead_results(interval)
         may_part = unread or not joins.issubset(interval.main.values())
         self.adopt(reg, self.separate(reg) if may_separate and may_part else [])
@@ -190,7 +190,7 @@ class RangeEdit:
     def _keep_as_source(self, entry: Entry, result: VirtReg) -> None:
         stand_in = self.create(result)
         self.new.pop()  # It never needs a register.
-        self.editor.rename(entry, result, stand_in, stand_in)
+        self.editor.replace(entry, entry.code.changing(result, lambda op: op.with_reg(stand_in)))
         self.editor.intervals[stand_in] = self.editor.compute(stand_in)
         self.allocation.dead_originals.append(entry)
 

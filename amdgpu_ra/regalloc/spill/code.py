@@ -2,6 +2,7 @@
 
 import re
 
+from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import (
     DEF,
     IMPLICIT,
@@ -13,7 +14,7 @@ from amdgpu_ra.ir.instruction import (
 )
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.target.classes import RegClass, constrain, reg_class
-from amdgpu_ra.target.registers import register
+from amdgpu_ra.target.registers import PhysReg, register
 
 _SPILL = re.compile(r"SI_SPILL_(S|V|A|AV|WWM_V|WWM_AV)\d+_(SAVE|RESTORE)")
 _EXEC = RegOperand(register("exec"), IMPLICIT)
@@ -34,8 +35,7 @@ def access(
 ) -> Instruction:
     """A store of `reg`, or a reload into it."""
     fn, bits = editor.fn, of_class.bits
-    default = "$sp_reg" if fn.info or fn.is_entry else "$sgpr32"
-    pointer = register(fn.info.get("stackPtrOffsetReg", default))
+    pointer = stack_pointer(fn)
     operands: list[Operand] = [RegOperand(reg, 0 if is_store else DEF), f"%stack.{slot}"]
     if of_class.kind == "sgpr":
         kind = "S"
@@ -51,7 +51,15 @@ def access(
         operands += [RegOperand(pointer), "0", _EXEC]
         if is_store:
             editor.set_info("hasSpilledVGPRs", "true")
-    action = f"store (s{bits}) into" if is_store else f"load (s{bits}) from"
-    memory = f" :: ({action} %stack.{slot}{', align 4' * (bits > 32)}, addrspace 5)"
     name = f"SI_SPILL_{kind}{bits}_{'SAVE' if is_store else 'RESTORE'}"
-    return editor.build(name, operands, location + memory)
+    return editor.build(name, operands, location + memory_operand(slot, bits, is_store))
+
+
+def stack_pointer(fn: Function) -> PhysReg:
+    default = "$sp_reg" if fn.info or fn.is_entry else "$sgpr32"
+    return register(fn.info.get("stackPtrOffsetReg", default))
+
+
+def memory_operand(slot: int, bits: int, is_store: bool) -> str:
+    action = f"store (s{bits}) into" if is_store else f"load (s{bits}) from"
+    return f" :: ({action} %stack.{slot}{', align 4' * (bits > 32)}, addrspace 5)"

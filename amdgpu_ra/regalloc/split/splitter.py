@@ -162,11 +162,11 @@ class Splitter:
         self._stretches.sort()
         if self.kind != "local":
             merge_back_copies(self)
-        self._hand_over()
+        self.editor.rename(self.reg, self._holder)
         dead = [
             value.entry
             for reg in self.pieces
-            for _, end, value in self.editor.refresh(reg, self.parent.subranges).main
+            for _, end, value in self.editor.refresh(reg, self.parent).main
             if not is_join(value) and end is value.entry.dead and all_results_dead(value.entry.code)
         ]
         self.allocation.emit(IntervalChanged(self.reg, None))
@@ -183,23 +183,6 @@ class Splitter:
         self.allocation.emit(Split(self.reg, self.kind, tuple(piece_of), remainder, copies, cost))
         return piece_of
 
-    def _hand_over(self) -> None:
-        """Name the right piece in each operand: first the results, newest first, as LLVM does."""
-        editor, reg = self.editor, self.reg
-        for results, entries in (
-            (True, reversed(editor.writers[reg])),
-            (False, editor.readers[reg]),
-        ):
-            for entry in list(entries):
-                editor.replace(entry, self._renamed(entry, results))
-
-    def _renamed(self, entry: Entry, results: bool) -> Instruction:
-        def renamed(operand: RegOperand) -> RegOperand:
-            if operand.is_def != results:
-                return operand
-            slot = (
-                slot_of(operand, entry) if operand.is_def or operand.flags & UNDEF else entry.base
-            )
-            return operand.with_reg(self.pieces[self.piece_at(slot)])
-
-        return entry.code.changing(self.reg, renamed)
+    def _holder(self, operand: RegOperand, entry: Entry) -> VirtReg:
+        slot = slot_of(operand, entry) if operand.is_def or operand.flags & UNDEF else entry.base
+        return self.pieces[self.piece_at(slot)]

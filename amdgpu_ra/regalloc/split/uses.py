@@ -63,7 +63,7 @@ class Uses:
             current.writes = True
 
     def spill_cost(self) -> int:
-        """One load or store for each block with uses, or both if it changes the value in passing."""
+        """One load or store for each block with uses, or both if it changes a passing value."""
         return sum(
             self.editor.frequencies[each.block]
             * (1 + (each.live_in and each.live_out and each.writes))

@@ -1,0 +1,1 @@
+"""Answers drawn from a result: why it spilled, what if, and how two runs differ."""

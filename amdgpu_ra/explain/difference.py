@@ -1,0 +1,57 @@
+"""The first place where two allocations of one function differ."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.instruction import DEAD, KILL, RENAMABLE, Instruction, RegOperand
+from amdgpu_ra.target.registers import PhysReg
+
+
+class Difference(NamedTuple):
+    block: int
+    position: int
+    """Within the block, debug instructions aside."""
+    one: Instruction | None
+    other: Instruction | None
+    """None where that function's block has already ended."""
+
+    def __str__(self) -> str:
+        sides = (str(each or "(end of block)").split(" :: ")[0] for each in (self.one, self.other))
+        return "\n  ".join([f"bb.{self.block}, instruction {self.position}:", *sides])
+
+
+def first_difference(one: Function, other: Function) -> Difference | None:
+    """Compare opcodes, registers, immediates and slots. None means that they are the same code.
+
+    Liveness flags, memory operands and debug instructions decide nothing, and are left out.
+    """
+    for block, pair in enumerate(zip_longest(_code(one), _code(other), fillvalue=[])):
+        for position, (mine, theirs) in enumerate(zip_longest(*pair)):
+            if not mine or not theirs or list(_essence(mine)) != list(_essence(theirs)):
+                return Difference(block, position, mine, theirs)
+    return None
+
+
+def _code(fn: Function) -> list[list[Instruction]]:
+    return [
+        [each for each in block.instructions if not each.opcode.is_debug] for block in fn.blocks
+    ]
+
+
+def _essence(instruction: Instruction) -> Iterator[object]:
+    yield [part.opcode for part in instruction.parts]
+    for operand in instruction.operands:
+        if isinstance(operand, RegOperand):
+            # Reading wave32 MIR narrows an implicit $vcc, so only where it starts is compared.
+            reg = operand.reg
+            is_vcc = isinstance(reg, PhysReg) and reg.name in ("vcc", "vcc_lo")
+            yield (
+                "vcc" if is_vcc else reg.name,
+                operand.sub,
+                operand.flags & ~(KILL | DEAD | RENAMABLE),
+            )
+        else:  # llc numbers these afresh each time it reads a file.
+            yield re.sub(r"(%fixed-stack\.|!)\d+", r"\1", operand)
