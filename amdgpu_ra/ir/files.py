@@ -1,6 +1,8 @@
-"""Finds and reads MIR files: the learner's own, and those that come with the workbook."""
+"""Finds, reads and writes files: the learner's own, and those that come with the workbook."""
 
+import os
 from pathlib import Path
+from typing import BinaryIO
 
 from amdgpu_ra.errors import Error, MirError
 from amdgpu_ra.ir.function import Function
@@ -26,7 +28,7 @@ def shipped() -> dict[str, list[str]]:
 
 def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
     """The file that a path or a shipped name stands for, and what messages should call it."""
-    if Path(name).is_file():
+    if os.path.exists(name) and not os.path.isdir(name):
         return Path(name), str(name)
     examples = {path.stem: path for path in (bundled("data") / "examples").glob("*.mir")}
     kernels = shipped()
@@ -45,14 +47,21 @@ def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
 
 def _text(path: Path, source: str) -> str:
     try:
-        if path.stat().st_size > MAX_CHARACTERS:
-            raise MirError(source, 1, f"more than {MAX_CHARACTERS:,} bytes, which is the limit")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise MirError(source, line, "this is not UTF-8 text; save the file as UTF-8") from None
+        with path.open("rb") as stream:
+            return _decoded(stream, source)
     except OSError as error:
         raise Error(f"{source}: {error.strerror}") from None
+
+
+def _decoded(stream: BinaryIO, source: str) -> str:
+    content = stream.read(MAX_CHARACTERS + 1)
+    if len(content) > MAX_CHARACTERS:
+        raise MirError(source, 1, f"more than {MAX_CHARACTERS:,} bytes, which is the limit")
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise MirError(source, line, "this is not UTF-8 text; save the file as UTF-8") from None
 
 
 def load(
@@ -67,3 +76,30 @@ def load_all(name: str | Path, mcpu: str | None = None, mattr: str = "") -> list
     """Every function of a MIR file or a shipped kernel."""
     path, source = locate(name, mcpu)
     return parse_all(_text(path, source), mcpu, mattr, source)
+
+
+def read_all(
+    stream: BinaryIO, source: str, mcpu: str | None = None, mattr: str = ""
+) -> list[Function]:
+    """Every function in an open file, which messages call `source`."""
+    return parse_all(_decoded(stream, source), mcpu, mattr, source)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write all of `content`, or leave what was there as it was."""
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        path.write_bytes(content)  # A device or a pipe, or else this raises the right error.
+        return
+    real = Path(os.path.realpath(path))
+    draft = real.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        with draft.open("xb") as stream:
+            if real.exists():
+                draft.chmod(real.stat().st_mode)
+            stream.write(content)
+        draft.replace(real)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

@@ -74,11 +74,16 @@ def parse(
     functions = parse_all(text, mcpu, mattr, source)
     if function is None:
         return next((each for each in functions if each.is_entry), functions[0])
+    return named(functions, function)
+
+
+def named(functions: list[Function], name: str) -> Function:
+    """The one of a file's functions that is called `name`."""
     for each in functions:
-        if each.name == function:
+        if each.name == name:
             return each
     names = ", ".join(each.name for each in functions)
-    raise Error(f"{source} has no function {function!r}. It has: {names}.")
+    raise Error(f"{functions[0].source} has no function {name!r}. It has: {names}.")
 
 
 Sections = dict[str, tuple[int, str]]

@@ -1,0 +1,226 @@
+"""The `amdgpu-ra` command. MIR and tables go to stdout or `-o`, and all else to stderr."""
+
+import argparse
+import csv
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from amdgpu_ra import pipeline
+from amdgpu_ra.analysis.liveness import Liveness
+from amdgpu_ra.analysis.pressure import InstructionPressure, pressure_per_instruction
+from amdgpu_ra.errors import Error
+from amdgpu_ra.ir.files import load_all, read_all, write_file
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.reader import named
+from amdgpu_ra.ir.rebudget import with_budget
+from amdgpu_ra.ir.writer import write
+from amdgpu_ra.result import Result
+
+_BUDGET_OPTIONS = {
+    "vgprs": "VGPRs that a function may use",
+    "sgprs": "SGPRs that it may use",
+    "agprs": "AGPRs that it may use",
+    "workgroup": "its largest work-group, as in __launch_bounds__",
+    "waves": "its fewest waves per SIMD, as in amdgpu_waves_per_eu",
+}
+_COLUMNS = ("function", "block", "slot", "sgpr", "vgpr", "agpr", "instruction")
+# What a shell reports for a command that these signals ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        options = _parse(list(sys.argv[1:] if argv is None else argv))
+        status: int = options.command(options) or 0
+        return status
+    except Error as error:
+        _say(f"amdgpu-ra: {error}")
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:
+        _say(f"amdgpu-ra: {error.filename or 'cannot write'}: {error.strerror}")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 1
+
+
+# Arguments
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = _parser()
+    if argv[:1] != ["lab"]:
+        return parser.parse_args(argv)
+    from amdgpu_ra.lab import joined_options
+
+    options, for_jupyter = parser.parse_known_args(joined_options(argv))
+    if stray := [word for word in for_jupyter if not word.startswith("-")]:
+        parser.error(f"lab takes one folder, so {stray[0]} is one too many")
+    options.for_jupyter = for_jupyter
+    return options
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="amdgpu-ra", description="Learn how LLVM allocates registers for AMD GPUs."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, action: Callable[[argparse.Namespace], int | None], text: str
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(command=action)
+        return added
+
+    lab = command("lab", _lab, "open your own copy of the workbook in JupyterLab")
+    lab.epilog = "Any other option, such as --no-browser or --port=8890, goes to Jupyter."
+    lab.add_argument("directory", nargs="?", default="workbook", metavar="DIR", help="./workbook")
+    lab.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+
+    pressure = command("pressure", _pressure, "list the register pressure at each instruction")
+    _add_input(pressure)
+    pressure.add_argument("--csv", action="store_true", help="write CSV")
+
+    allocate = command("allocate", _allocate, "allocate registers as llc does, and write MIR")
+    run = command("run", _run, "run passes by their LLVM names, and write MIR")
+    run.epilog = f"Passes: {', '.join(pipeline.PASSES)}."
+    run.add_argument("passes", metavar="PASS[,PASS]")
+    for each in (allocate, run):
+        _add_input(each)
+        each.add_argument(
+            "--max-carriers", type=_count, metavar="N", help="VGPRs that may hold spilled SGPRs"
+        )
+    return parser
+
+
+def _add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a MIR file, a shipped kernel, or - for stdin")
+    parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="default: stdout")
+    parser.add_argument("--mcpu", metavar="GPU", help="default: the file's target-cpu")
+    parser.add_argument("--mattr", default="", help="as for llc, such as --mattr=-xnack")
+    parser.add_argument("--function", metavar="NAME", help="default: every function in the file")
+    budget = parser.add_argument_group("budget (default: what the function's attributes say)")
+    for name, text in _BUDGET_OPTIONS.items():
+        budget.add_argument(f"--{name}", type=_count, metavar="N", help=text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+# Commands
+
+
+def _lab(options: argparse.Namespace) -> int:
+    from amdgpu_ra import lab
+
+    directory = Path(options.directory)
+    _say(lab.prepare_workbook(directory))
+    return 0 if options.copy_only else lab.start_jupyter(directory, options.for_jupyter)
+
+
+def _pressure(options: argparse.Namespace) -> None:
+    tables = {fn: pressure_per_instruction(Liveness(fn)) for fn in _functions(options)}
+    if options.csv:
+        _put(options, _as_csv(tables))
+    else:
+        _put(options, "\n".join(_as_text(fn, rows) for fn, rows in tables.items()))
+    for fn, rows in tables.items():
+        _say(_peaks(fn, rows))
+
+
+def _allocate(options: argparse.Namespace) -> None:
+    functions = _functions(options)
+    _report(options, [pipeline.allocate(fn, max_carriers=options.max_carriers) for fn in functions])
+
+
+def _run(options: argparse.Namespace) -> None:
+    results = [
+        pipeline.run(options.passes, fn, max_carriers=options.max_carriers)
+        for fn in _functions(options)
+    ]
+    _report(options, results)
+
+
+# Input and output
+
+
+def _functions(options: argparse.Namespace) -> list[Function]:
+    """The functions that were asked for, each with the budget that was asked for."""
+    source, output = Path(options.file), Path(options.output)
+    if options.output != "-" and source.is_file() and output.exists() and output.samefile(source):
+        raise Error(f"{output} is the input. Give -o another file.")
+    if options.file == "-":
+        functions = read_all(sys.stdin.buffer, "<stdin>", options.mcpu, options.mattr)
+    else:
+        functions = load_all(options.file, options.mcpu, options.mattr)
+    if options.function is not None:
+        functions = [named(functions, options.function)]
+    budget = {name: getattr(options, name) for name in _BUDGET_OPTIONS}
+    return [with_budget(fn, **budget) for fn in functions]
+
+
+def _report(options: argparse.Namespace, results: list[Result]) -> None:
+    summaries = "\n".join(map(repr, results))
+    _put(options, write([result.after for result in results]))
+    _say(summaries)
+
+
+def _put(options: argparse.Namespace, text: str) -> None:
+    if options.output != "-":
+        write_file(Path(options.output), text.encode())
+        return
+    # One write may take only a part, as when the reader goes away in the middle.
+    rest = memoryview(text.encode())
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def _say(text: str) -> None:
+    """Names come from the input, so their control characters must not reach the terminal."""
+    shown = (each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    print("".join(shown), file=sys.stderr, flush=True)
+
+
+def _cells(fn: Function, rows: list[InstructionPressure]) -> Iterator[tuple[object, ...]]:
+    for entry, _, at in rows:
+        text = " ".join(line.strip() for line in entry.code.text(fn.classes).splitlines())
+        yield f"bb.{entry.block}", entry.number, *at, text
+
+
+def _as_text(fn: Function, rows: list[InstructionPressure]) -> str:
+    layout = "{:<7}{:>7}{:>6}{:>6}{:>6}  {}\n"
+    lines = [layout.format(*cells) for cells in (_COLUMNS[1:], *_cells(fn, rows))]
+    return f"{fn.name} for {fn.gpu}\n{''.join(lines)}"
+
+
+def _as_csv(tables: dict[Function, list[InstructionPressure]]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for fn, rows in tables.items():
+        writer.writerows(map(_inert, (fn.name, *cells)) for cells in _cells(fn, rows))
+    return out.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+def _peaks(fn: Function, rows: list[InstructionPressure]) -> str:
+    budget = fn.budget
+    limits = {"sgpr": budget.sgprs, "vgpr": budget.vgprs, "agpr": budget.agprs}
+    peaks = {file: max((getattr(row.at, file) for row in rows), default=0) for file in limits}
+    parts = (f"{peaks[file]} of {limit} {file.upper()}s" for file, limit in limits.items() if limit)
+    return f"{fn.name} for {fn.gpu}: pressure peaks at {', '.join(parts)}"
