@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from amdgpu_ra.errors import Error, OutOfRegistersError
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
-from amdgpu_ra.passes import sgpr_lanes, slot_colouring, whole_wave
+from amdgpu_ra.passes import sgpr_lanes, sgpr_scratch, sgpr_spills_2016, slot_colouring, whole_wave
 from amdgpu_ra.regalloc import rewriter
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
@@ -31,6 +31,8 @@ ALLOCATE = (
     # Then all other VGPRs and AGPRs.
     "greedy<vgpr>",
     "virtregrewriter",
+    # Last, SGPRs that got no lanes go to scratch, through a VGPR that is borrowed.
+    "sgpr-spills-to-scratch",
 )
 
 
@@ -65,6 +67,9 @@ class Job:
     def lower_sgpr_spills(self) -> None:
         self.carrier_pool = sgpr_lanes.lower_sgpr_spills(self.editor, self.max_carriers)
 
+    def lower_sgpr_spills_as_in_2016(self) -> None:
+        sgpr_spills_2016.lower_sgpr_spills(self.editor, self.max_carriers)
+
     def preallocate(self) -> None:
         self.runs += whole_wave.preallocate_whole_wave(self.editor)
 
@@ -81,6 +86,9 @@ PASSES: dict[str, Callable[[Job], None]] = {
     "si-pre-allocate-wwm-regs": Job.preallocate,
     "si-lower-wwm-copies": lambda job: whole_wave.lower_whole_wave_copies(job.editor),
     "amdgpu-reserve-wwm-regs": lambda job: whole_wave.reserve_carriers(job.editor, job.allocation),
+    # LLVM does these two within frame lowering, where they have no names of their own.
+    "sgpr-spills-to-scratch": lambda job: sgpr_scratch.spill_sgprs_to_scratch(job.editor),
+    "sgpr-spills-2016": Job.lower_sgpr_spills_as_in_2016,
 }
 
 

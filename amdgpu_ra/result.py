@@ -9,6 +9,8 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.ir.writer import write
 from amdgpu_ra.passes.resources import Resources, final_resources
+from amdgpu_ra.passes.sgpr_scratch import SentThroughScratch
+from amdgpu_ra.passes.sgpr_spills_2016 import SpillExpanded
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.spill.code import slot_access
 from amdgpu_ra.target.occupancy import Occupancy
@@ -81,12 +83,24 @@ class Result:
 
     @cached_property
     def tallies(self) -> dict[str, Tally]:
-        """`stores` and `reloads` of vector registers, `sgpr stores`, `sgpr reloads`, `copies`."""
-        kinds = ("stores", "reloads", "sgpr stores", "sgpr reloads", "copies")
+        """`stores` and `reloads` of vector registers, `sgpr stores`, `sgpr reloads`, `copies`.
+
+        SGPRs count once for each dword. `sgpr scratch` has the memory accesses of those that went
+        to scratch, the saving of the borrowed VGPR included.
+        """
+        kinds = ("stores", "reloads", "sgpr stores", "sgpr reloads", "sgpr scratch", "copies")
+        for_sgprs = {
+            id
+            for event in self.trace
+            if isinstance(event, (SentThroughScratch, SpillExpanded))
+            for id in event.instructions
+        }
         found: dict[str, list[float]] = {kind: [] for kind in kinds}
         for block in self.after.blocks:
             for instruction in block.instructions:
                 if kind := overhead_kind(instruction):
+                    if instruction.id in for_sgprs and kind in ("stores", "reloads"):
+                        kind = "sgpr scratch"
                     found[kind].append(self.frequencies[block.index])
         return {kind: Tally(len(each), sum(each)) for kind, each in found.items()}
 
@@ -113,6 +127,8 @@ class Result:
             for file, key in (("VGPR", ""), ("SGPR", "sgpr "))
             if count[f"{key}stores"] or count[f"{key}reloads"]
         ]
+        if count["sgpr scratch"]:
+            spills.append(f"{count['sgpr scratch']} scratch accesses for SGPRs")
         rows["spills"] = "; ".join(spills) or "none"
         if self.scratch_bytes:
             rows["scratch"] = f"{self.scratch_bytes} bytes per lane"

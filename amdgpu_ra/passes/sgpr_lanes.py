@@ -91,7 +91,7 @@ def _save_callee_saved(editor: Editor) -> set[int]:
         store = access(editor, reg, dword, slot, True, debug_location(first))
         dying = RegOperand(reg, 0 if reg.mask & arguments else KILL)
         editor.insert_before(first, store.with_operands([dying, *store.operands[1:]]))
-    _add_live_ins(editor, 0, regs)
+    add_live_ins(editor, 0, regs)
     for block in fn.blocks:
         last = editor.slots.preceding(editor.slots.starts[block.index + 1])
         if last.instruction and last.code.has("return"):
@@ -103,7 +103,7 @@ def _save_callee_saved(editor: Editor) -> set[int]:
     return set(slots.values())
 
 
-def _add_live_ins(editor: Editor, block: int, regs: list[PhysReg]) -> None:
+def add_live_ins(editor: Editor, block: int, regs: list[PhysReg]) -> None:
     live = dict(editor.fn.blocks[block].live_ins) | dict.fromkeys(regs)
     editor.apply(LiveInsSet(block, tuple(sorted(live.items(), key=lambda item: item[0].rank))))
 
@@ -151,7 +151,7 @@ class _Lowering:
         for key in ("spillPhysVGPRs", "wwmReservedRegs"):
             editor.set_info(key, [*(editor.fn.info.get(key) or ()), str(carrier)])
         for block in editor.fn.blocks:
-            _add_live_ins(editor, block.index, [carrier])
+            add_live_ins(editor, block.index, [carrier])
         return carrier
 
     def lower(self, entry: Entry, slot: int, is_store: bool) -> None:
@@ -167,7 +167,7 @@ class _Lowering:
         name = "SI_SPILL_S32_TO_VGPR" if is_store else "SI_RESTORE_S32_FROM_VGPR"
         moves = [
             editor.build(name, operands, debug_location(entry))
-            for operands in (_writes if is_store else _reads)(
+            for operands in (lane_writes if is_store else lane_reads)(
                 operand.reg, operand.flags & KILL, lanes
             )
         ]
@@ -229,7 +229,7 @@ class _Lowering:
             editor.set_info("sgprForEXECCopy", str(lower[0] if lower else old))
 
 
-def _writes(whole: PhysReg, kill: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
+def lane_writes(whole: PhysReg, kill: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
     """Naming the tuple on the first and last write keeps it live, even if only part has a value."""
     moves: list[list[Operand]] = []
     for at, (dword, (carrier, lane)) in enumerate(zip(whole.dwords(), lanes, strict=False)):
@@ -248,7 +248,7 @@ def _writes(whole: PhysReg, kill: int, lanes: tuple[Lane, ...]) -> list[list[Ope
     return moves
 
 
-def _reads(whole: PhysReg, _: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
+def lane_reads(whole: PhysReg, _: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
     moves: list[list[Operand]] = [
         [RegOperand(dword, DEF), RegOperand(carrier), str(lane)]
         for dword, (carrier, lane) in zip(whole.dwords(), lanes, strict=False)
