@@ -74,7 +74,7 @@ def _changed_effects(original: Run, allocated: Run) -> Iterator[Fault]:
                 continue
             if new is None:
                 yield Fault("code", block, None, f"`{brief(old.instruction)}` is missing")
-            elif new.borrowed is not None:
+            elif new.on_loan:
                 yield _unpaired(new)
             else:
                 there = f"`{brief(old.instruction)}`" if old else "nothing"
@@ -83,9 +83,9 @@ def _changed_effects(original: Run, allocated: Run) -> Iterator[Fault]:
 
 
 def _unpaired(step: Step) -> Fault:
-    if step.borrowed is None:
+    if not step.on_loan:
         return Fault("code", step.block, step.instruction, "the original has nothing like it here")
-    problem = f"EXEC was set to {step.borrowed:#x} before it, and has not been put back"
+    problem = "spill code has changed EXEC before it, and has not put the old mask back"
     return Fault("exec", step.block, step.instruction, problem)
 
 

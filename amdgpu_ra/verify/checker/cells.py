@@ -98,8 +98,9 @@ def connect(fn: Function, blocks: dict[int, BlockCells]) -> None:
         sources, (cell, lane) = blocks[index].arrivals[key].sources, key
         for source in predecessors[index]:
             if source == CALLER:
-                physical = isinstance(cell, int) and lane is None
-                sources[source] = Initial(cell) if physical and isinstance(cell, int) else UNDEFINED
+                sources[source] = (
+                    Initial(cell) if isinstance(cell, int) and lane is None else UNDEFINED
+                )
                 continue
             earlier = blocks[source]
             value = earlier.written(cell, lane) or earlier.arrivals.get(key)

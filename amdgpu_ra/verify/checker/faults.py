@@ -6,7 +6,7 @@ from amdgpu_ra.ir.instruction import Instruction, RegOperand
 from amdgpu_ra.target.registers import PhysReg, register_at
 from amdgpu_ra.verify.checker.cells import CALLER
 from amdgpu_ra.verify.checker.equality import Claim
-from amdgpu_ra.verify.checker.values import Initial, Mask, Nothing, Patchwork, Result, Value
+from amdgpu_ra.verify.checker.values import Initial, Nothing, Patchwork, Result, Value
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -76,8 +76,6 @@ def describe(value: Value, half: bool = False) -> str:
     if isinstance(value, Initial):
         dword = register_at(value.unit & ~1, 2)
         return f"what {dword.short if dword else 'it'} held when the function started"
-    if isinstance(value, Mask):
-        return f"the lane mask {value.bits:#x}"
     if isinstance(value, Patchwork):
         return "a mixture, for some of its lanes were overwritten and not put back"
     if not isinstance(value, Result):

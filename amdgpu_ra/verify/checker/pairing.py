@@ -1,6 +1,6 @@
 """Finds each step's twin: the step of the original with the same opcode that reads the same values.
 
-Pairing only guesses. Nothing is accepted until every step's reads have been proved against its twin.
+Pairing only guesses. Nothing is accepted until each step is proved to read what its twin reads.
 """
 
 from bisect import bisect_left

@@ -47,7 +47,7 @@ class _Rules:
             if isinstance(operand.reg, PhysReg)
         }
         self._whole_wave_values = set(before.whole_wave)
-        self._whole_wave_units = allocated.carriers
+        self._whole_wave_units = allocated.spoilt
         for step in allocated.steps:
             if step.whole_wave and step.twin and step.twin.whole_wave:
                 for old, new in zip(

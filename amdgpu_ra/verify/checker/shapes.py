@@ -12,7 +12,7 @@ from amdgpu_ra.verify.checker.values import Kind
 
 EXEC = register("exec")
 LANE_WRITE = "SI_SPILL_S32_TO_VGPR"
-LANE_READ = "SI_RESTORE_S32_FROM_VGPR"
+LANE_MOVES = (LANE_WRITE, "SI_RESTORE_S32_FROM_VGPR")
 SCALAR_MOVES = ("S_MOV_B32", "S_MOV_B64")
 
 _SLOT_ACCESS = re.compile(r"SI_SPILL_(?:S|V|A|AV|WWM_V|WWM_AV)\d+_(?:SAVE|RESTORE)")

@@ -31,8 +31,8 @@ class Step:
     """What two steps must have in common, besides their inputs, to give the same results."""
     rank: Rank
     whole_wave: bool
-    borrowed: int | None
-    """The literal mask in EXEC, if the block has put one there."""
+    on_loan: bool
+    """Spill code has borrowed EXEC and not given it back."""
     inputs: "dict[int, list[Value]]" = field(default_factory=dict)
     """By the operand's position, a value for each unit."""
     twin: "Step | None" = None
@@ -61,14 +61,6 @@ UNDEFINED = Nothing("nothing, for no value was put there")
 class Initial(Value):
     """What a physical unit held when the function started."""
 
-    unit: int
-
-
-@dataclass(frozen=True, slots=True)
-class Mask(Value):
-    """A unit of a literal EXEC mask."""
-
-    bits: int
     unit: int
 
 
