@@ -1,0 +1,200 @@
+"""Pictures of a function: its live ranges beside its code, and its control-flow graph."""
+
+from collections.abc import Iterable, Mapping
+from math import log2
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch, Rectangle
+from matplotlib.path import Path
+
+from amdgpu_ra.analysis.cfg import ControlFlow
+from amdgpu_ra.analysis.frequency import block_frequencies
+from amdgpu_ra.analysis.intervals import LiveRange
+from amdgpu_ra.analysis.pressure import dwords
+from amdgpu_ra.analysis.slots import SPACING, Slot
+from amdgpu_ra.errors import Error
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.instruction import VirtReg
+from amdgpu_ra.result import Result
+from amdgpu_ra.views.canvas import FAINT, INK, SHADE, WIDTH, Picture, styled
+from amdgpu_ra.views.cfg_layout import NODE_HEIGHT, NODE_WIDTH, layout
+from amdgpu_ra.views.markup import counted
+from amdgpu_ra.views.palette import COLOURS
+from amdgpu_ra.views.rows import FILES, Rows, Window, checked_file, lanes_name, one_line, original
+
+MAX_ROWS, MAX_COLUMNS, MAX_BLOCKS = 80, 64, 80
+_CHARACTER, _LINE = 0.071, 0.215
+"""The width of a character and the height of a line of code, in inches."""
+_SLOT_OFFSETS = {"B": -0.5, "e": -0.32, "r": 0.0, "d": 0.35}
+
+
+class _Column(NamedTuple):
+    label: str
+    reg: VirtReg
+    lanes: int
+    part: LiveRange
+
+
+@styled
+def live_ranges(
+    subject: Function | Result,
+    window: Window | None = None,
+    *,
+    file: str | None = None,
+    registers: Iterable[str | int | VirtReg] | None = None,
+    subranges: bool = False,
+    slots: bool = True,
+    mark: Iterable[int] | int = (),
+) -> Picture:
+    """The code, a bar for each live range, and the pressure. A dot writes and a tick reads.
+
+    Lines are labelled by slot index, or with `slots=False` by row. For a result, each range is
+    headed by the register that it got.
+    """
+    rows = Rows(original(subject))
+    shown = rows.within(window)
+    if not 0 < len(shown) <= MAX_ROWS:
+        raise Error(f"{len(shown)} rows cannot be drawn. Pass a window= of 1 to {MAX_ROWS} rows.")
+    first, last = rows.entries[shown[0]], rows.entries[shown[-1]]
+    first = first if first.previous.instruction else first.previous
+    entries = [each for each in rows.liveness.slots if first.number <= each.number <= last.number]
+    live = {reg: each.start for reg, each in rows.liveness.intervals.items() if each.main}
+    chosen = sorted(live, key=live.__getitem__) if registers is None else rows.registers(registers)
+    columns = [
+        column
+        for reg in chosen
+        if reg in live and file in (None, rows.file_of(reg))
+        for column in _columns(subject, rows, reg, subranges)
+        if column.part.overlaps(first.base, last.dead)
+    ]
+    if len(columns) > MAX_COLUMNS:
+        raise Error(f"{len(columns)} ranges are too many. Narrow them with file= or registers=.")
+    used = {rows.file_of(each.reg) for each in columns}
+    files = [checked_file(file)] if file else [each for each in FILES if each in used]
+    marked = {mark} if isinstance(mark, int) else set(mark)
+
+    pitch = 0.25 if len(columns) <= 16 else 0.16
+    limit = max(40, int((WIDTH - pitch * len(columns) - 0.5 * len(files) - 0.7) / _CHARACTER))
+    texts = [f"  {one_line(e.code, limit)}" if e.instruction else f"bb.{e.block}:" for e in entries]
+    left = 0.65 + _CHARACTER * max(map(len, texts)) + 0.2
+    right = left + pitch * len(columns)
+    width = right + 0.5 * len(files) + 0.15
+    heading = max((len(each.label) for each in columns), default=2) * _CHARACTER / _LINE + 0.6
+    axes = _blank(width, (len(entries) + heading + 0.4) * _LINE)
+    axes.set(xlim=(0, width), ylim=(len(entries) - 0.3, -0.7 - heading))
+
+    for y, (entry, text) in enumerate(zip(entries, texts, strict=True)):
+        row = rows.row_of.get(entry)
+        if row is None or row in marked:
+            colour, alpha = (SHADE, 1) if row is None else (COLOURS["focus"], 0.45)
+            axes.axhspan(y - 0.5, y + 0.5, color=colour, alpha=alpha, linewidth=0, zorder=0)
+        axes.axhline(y + 0.5, color=SHADE, linewidth=0.6, zorder=0)
+        label = str(entry.base) if slots else "" if row is None else str(row)
+        _code(axes, 0.52, y, label, ha="right", color=FAINT)
+        _code(axes, 0.65, y, text)
+        for at, each in enumerate(files if row is not None else ()):
+            count = getattr(rows.pressures[rows.row_of[entry]], each)
+            _code(axes, right + 0.5 * at + 0.3, y, str(count), ha="center")
+    _code(axes, 0.52, -1, "slot" if slots else "row", ha="right", color=FAINT)
+    for at, each in enumerate(files):
+        _code(axes, right + 0.5 * at + 0.3, -1, each.upper(), ha="center")
+    for at, column in enumerate(columns):
+        _draw_range(axes, rows, column, left + pitch * (at + 0.5), pitch, first.number, len(texts))
+    assert isinstance(axes.figure, Figure)
+    return Picture(axes.figure, "\n".join(f"{each.label} {each.part}" for each in columns))
+
+
+def _columns(subject: Function | Result, rows: Rows, reg: VirtReg, split: bool) -> list[_Column]:
+    interval, suffix = rows.liveness.intervals[reg], ""
+    if isinstance(subject, Result):
+        register = subject.assignment.get(reg)
+        suffix = f" → {register.short if register else 'none'}"
+    if not split or not interval.subranges:
+        return [_Column(f"{reg}{suffix}", reg, reg.lanes, interval.main)]
+    return [
+        _Column(f"{reg}.{lanes_name(lanes)}{suffix}", reg, lanes, part)
+        for lanes, part in sorted(interval.subranges.items())
+    ]
+
+
+def _draw_range(
+    axes: Axes, rows: Rows, column: _Column, x: float, pitch: float, origin: int, lines: int
+) -> None:
+    def y_of(slot: Slot) -> float:
+        return (slot.entry.number - origin) / SPACING + _SLOT_OFFSETS[slot.kind]
+
+    _code(axes, x, -0.7, column.label, rotation=90, ha="center", va="bottom")
+    half = pitch * min(0.1 + 0.08 * dwords(column.lanes), 0.44)
+    colour = COLOURS[rows.file_of(column.reg)]
+    for start, end, _ in column.part:
+        top, bottom = max(y_of(start), -0.5), min(y_of(end), lines - 0.5)
+        if top < bottom:
+            bar = Rectangle((x - half, top), 2 * half, bottom - top, facecolor=colour, alpha=0.6)
+            axes.add_patch(bar)
+    starts = {segment.start.entry: segment.start for segment in column.part}
+    for entry in rows.liveness.references(column.reg):
+        if not 0 <= y_of(entry.reg) < lines:
+            continue
+        mine = [op for op in entry.code.regs if op.reg is column.reg and op.lanes & column.lanes]
+        if any(op.reads and not op.is_def for op in mine):
+            ends = x - pitch * 0.4, x + pitch * 0.4
+            axes.plot(ends, [y_of(entry.reg)] * 2, color=INK, linewidth=1.1)
+        if any(op.is_def for op in mine):
+            axes.plot([x], [y_of(starts.get(entry, entry.reg))], "o", color=INK, markersize=3.8)
+
+
+def _blank(width: float, height: float) -> Axes:
+    axes = Figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    return axes
+
+
+def _code(axes: Axes, x: float, y: float, text: str, **style: object) -> None:
+    axes.text(x, y, text, family="monospace", size=8.5, va="center").set(**style)
+
+
+@styled
+def control_flow(
+    subject: Function | Result, mark: Iterable[int] = (), notes: Mapping[int, str] | None = None
+) -> Picture:
+    """The blocks, darker the more often they run, and the odds of each branch.
+
+    `mark` outlines blocks, and `notes` replaces the count of instructions in those that it names.
+    """
+    rows = Rows(subject)
+    fn, marked = rows.fn, set(mark)
+    if len(fn.blocks) > MAX_BLOCKS:
+        raise Error(f"{len(fn.blocks)} blocks are too many to draw. Use tables.frequencies.")
+    drawn, counts = layout(fn), block_frequencies(fn, ControlFlow(fn))
+    axes = _blank(drawn.width * 2.3, drawn.height * 0.82)
+    axes.set(xlim=(0, drawn.width), ylim=(drawn.height, 0))
+    lines = []
+    for node in drawn.nodes:
+        runs = counts[node.block] / counts[0]
+        size = sum(1 for _ in rows.liveness.slots.in_block(node.block))
+        note = (notes or {}).get(node.block, counted(size, "instruction"))
+        title = f"bb.{node.block}  runs {f'{runs:,.0f}' if runs >= 100 else f'{runs:.3g}'}×"
+        grey = str(0.97 - min(0.025 * log2(max(runs, 1)), 0.25))
+        corner = node.x - NODE_WIDTH / 2, node.y - NODE_HEIGHT / 2
+        box = Rectangle(corner, NODE_WIDTH, NODE_HEIGHT, facecolor=grey, edgecolor=FAINT)
+        if node.block in marked:
+            box.set(edgecolor=COLOURS["conflict"], linewidth=2.5)
+        axes.add_patch(box)
+        axes.text(node.x, node.y - 0.1, title, ha="center", va="center", weight="bold")
+        axes.text(node.x, node.y + 0.12, note, ha="center", va="center", size=8)
+        lines.append(f"{title}, {note}{' (marked)' * (node.block in marked)}")
+    for edge in drawn.edges:
+        arrow = FancyArrowPatch(path=Path(edge.points), arrowstyle="-|>", mutation_scale=10)
+        arrow.set(color=INK, linewidth=0.9)
+        axes.add_patch(arrow)
+        if edge.probability < 1:
+            (x0, y0), (x1, y1) = edge.points[:2]
+            is_straight = len(edge.points) == 2
+            x, y = ((x0 + x1) / 2, (y0 + y1) / 2) if is_straight else (x0, y1 + 0.1)
+            side = "right" if x1 < x0 or edge.is_back else "left"
+            axes.text(x, y, f"  {edge.probability:.0%}  ", size=7.5, ha=side, va="center")
+        lines[edge.source] += f"; to bb.{edge.target} {edge.probability:.0%}"
+    assert isinstance(axes.figure, Figure)
+    return Picture(axes.figure, "\n".join(lines))
