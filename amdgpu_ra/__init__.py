@@ -20,6 +20,7 @@ from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
 from amdgpu_ra.target.gpus import GPUS, gpu
 from amdgpu_ra.trace import replay
+from amdgpu_ra.views import magics as _magics
 
 if TYPE_CHECKING:
     pass
@@ -52,6 +53,8 @@ __all__ = [
     "with_budget",
     "write",
 ]
+
+_magics.register()
 
 
 def __getattr__(name: str) -> Any:
