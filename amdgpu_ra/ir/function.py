@@ -118,13 +118,18 @@ class Function:
         return int(self.info.get("ldsSize", 0))
 
     @property
-    def budget(self) -> Budget:
+    def preloaded_sgprs(self) -> int:
+        """How many SGPRs the hardware fills before the function starts."""
         preloaded = 0
         for key, place in (self.info.get("argumentInfo") or {}).items():
             reg = find_register(place.get("reg", "").removeprefix("$"))
             if reg and reg.file == "sgpr" and key not in _NOT_PRELOADED:
                 preloaded += reg.width
-        preloaded += int(self.info.get("numKernargPreloadSGPRs", 0))
+        return preloaded + int(self.info.get("numKernargPreloadSGPRs", 0))
+
+    @property
+    def budget(self) -> Budget:
+        preloaded = self.preloaded_sgprs
         return budget_of(self.gpu, self.attributes, self.convention, self.system, preloaded)
 
     def occupancy(self, vgprs: int = 0, sgprs: int = 0, agprs: int = 0) -> Occupancy:
