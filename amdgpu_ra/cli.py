@@ -17,6 +17,7 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import named
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.ir.writer import write
+from amdgpu_ra.passes.clauses import FORMS
 from amdgpu_ra.result import Result
 
 _BUDGET_OPTIONS = {
@@ -96,6 +97,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--max-carriers", type=_count, metavar="N", help="VGPRs that may hold spilled SGPRs"
         )
+    allocate.add_argument("--clauses", choices=FORMS, help="first form soft clauses, marked so")
+    allocate.add_argument("--banks", action="store_true", help="add LLVM 12's bank reassignment")
+    run.add_argument("--clauses", choices=FORMS, default="kill", help="how to mark soft clauses")
     return parser
 
 
@@ -138,13 +142,13 @@ def _pressure(options: argparse.Namespace) -> None:
 
 
 def _allocate(options: argparse.Namespace) -> None:
-    functions = _functions(options)
-    _report(options, [pipeline.allocate(fn, max_carriers=options.max_carriers) for fn in functions])
+    chosen = {name: getattr(options, name) for name in ("max_carriers", "clauses", "banks")}
+    _report(options, [pipeline.allocate(fn, **chosen) for fn in _functions(options)])
 
 
 def _run(options: argparse.Namespace) -> None:
     results = [
-        pipeline.run(options.passes, fn, max_carriers=options.max_carriers)
+        pipeline.run(options.passes, fn, max_carriers=options.max_carriers, clauses=options.clauses)
         for fn in _functions(options)
     ]
     _report(options, results)

@@ -7,7 +7,17 @@ from dataclasses import dataclass, field
 from amdgpu_ra.errors import Error, OutOfRegistersError
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
-from amdgpu_ra.passes import sgpr_lanes, sgpr_scratch, sgpr_spills_2016, slot_colouring, whole_wave
+from amdgpu_ra.passes import (
+    banks,
+    clauses,
+    nsa,
+    nsa_shrink,
+    sgpr_lanes,
+    sgpr_scratch,
+    sgpr_spills_2016,
+    slot_colouring,
+    whole_wave,
+)
 from amdgpu_ra.regalloc import rewriter
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
@@ -30,6 +40,7 @@ ALLOCATE = (
     "amdgpu-reserve-wwm-regs",
     # Then all other VGPRs and AGPRs.
     "greedy<vgpr>",
+    "amdgpu-nsa-reassign",
     "virtregrewriter",
     # Last, SGPRs that got no lanes go to scratch, through a VGPR that is borrowed.
     "sgpr-spills-to-scratch",
@@ -43,8 +54,12 @@ class Job:
     editor: Editor
     policies: Policies
     max_carriers: int | None = None
+    clause_form: str = "kill"
     runs: list[Allocation] = field(default_factory=list)
     carrier_pool: int = 0
+
+    def form_clauses(self) -> None:
+        clauses.form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
 
     def greedy(self, name: str) -> None:
         if not self.runs:
@@ -75,12 +90,16 @@ class Job:
 
 
 PASSES: dict[str, Callable[[Job], None]] = {
+    "si-form-memory-clauses": Job.form_clauses,
     "greedy": lambda job: job.greedy("all"),
     "greedy<all>": lambda job: job.greedy("all"),
     "greedy<sgpr>": lambda job: job.greedy("sgpr"),
     "greedy<wwm>": lambda job: job.greedy("wwm"),
     "greedy<vgpr>": lambda job: job.greedy("vgpr"),
+    "amdgpu-nsa-reassign": lambda job: nsa.reassign_nsa(job.allocation),
+    "amdgpu-regbanks-reassign": lambda job: banks.reassign_banks(job.allocation),
     "virtregrewriter": Job.rewrite,
+    "si-shrink-instructions": lambda job: nsa_shrink.shrink_nsa(job.editor),
     "stack-slot-coloring": lambda job: slot_colouring.colour_slots(job.editor),
     "si-lower-sgpr-spills": Job.lower_sgpr_spills,
     "si-pre-allocate-wwm-regs": Job.preallocate,
@@ -97,8 +116,12 @@ def run(
     fn: Function,
     policies: Policies | None = None,
     max_carriers: int | None = None,
+    clauses: str = "kill",
 ) -> Result:
-    """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is."""
+    """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is.
+
+    `clauses` is how `si-form-memory-clauses` marks a clause: `"kill"` or `"bundle"`.
+    """
     names = [name.strip() for name in passes.split(",")] if isinstance(passes, str) else passes
     for name in names:
         if name not in PASSES:
@@ -107,7 +130,7 @@ def run(
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _run(names, fn, Job(Editor(fn), policies or Policies(), max_carriers))
+        return _run(names, fn, Job(Editor(fn), policies or Policies(), max_carriers, clauses))
     finally:
         if collecting:
             gc.enable()
@@ -140,12 +163,19 @@ def allocate(
     waves: int | None = None,
     policies: Policies | None = None,
     max_carriers: int | None = None,
+    clauses: str | None = None,
+    banks: bool = False,
 ) -> Result:
     """Allocate as `llc -start-before=greedy -stop-after=virtregrewriter,2` does.
 
     The first five options change the budget, as in `with_budget`. `max_carriers` caps the VGPRs
-    that may hold spilled SGPRs; those that do not fit go to scratch.
+    that may hold spilled SGPRs; those that do not fit go to scratch. `clauses` (`"kill"` or
+    `"bundle"`) forms soft clauses first, and `banks` adds LLVM 12's bank reassignment.
     """
-    return run(
-        ALLOCATE, with_budget(fn, vgprs, sgprs, agprs, workgroup, waves), policies, max_carriers
-    )
+    passes = ["si-form-memory-clauses"] if clauses else []
+    for name in ALLOCATE:
+        passes.append(name)
+        if banks and name in ("greedy<sgpr>", "amdgpu-nsa-reassign"):
+            passes.append("amdgpu-regbanks-reassign")
+    fn = with_budget(fn, vgprs, sgprs, agprs, workgroup, waves)
+    return run(passes, fn, policies, max_carriers, clauses or "kill")

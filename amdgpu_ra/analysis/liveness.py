@@ -145,6 +145,11 @@ def slot_of(operand: RegOperand, entry: Entry) -> Slot:
         both = EARLY_CLOBBER | TIED
         if not operand.is_def and any(each.flags & both == both for each in entry.code.regs):
             return entry.early
+    if operand.is_def and (members := entry.code.members):
+        # A bundle writes a register once, as early as its header says.
+        for each in members[0].regs:
+            if each.reg is operand.reg and each.flags & EARLY_CLOBBER:
+                return entry.early
     return entry.reg
 
 

@@ -1,6 +1,8 @@
 """Finds, reads and writes files: the learner's own, and those that come with the workbook."""
 
+import gzip
 import os
+import zlib
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,6 +11,7 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS, parse, parse_all
 
 _PACKAGE = Path(__file__).parent.parent
+_UNCLAUSED = ".unclaused"
 
 
 def bundled(folder: str) -> Path:
@@ -31,7 +34,9 @@ def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
     if os.path.exists(name) and not os.path.isdir(name):
         return Path(name), str(name)
     examples = {path.stem: path for path in (bundled("data") / "examples").glob("*.mir")}
-    kernels = shipped()
+    kernels, kernel = shipped(), str(name).removesuffix(_UNCLAUSED)
+    if kernel != str(name) and kernel in kernels:
+        return _unclaused(kernel, mcpu)
     if str(name) in examples:
         return examples[str(name)], f"{name}.mir"
     if str(name) not in kernels:
@@ -45,15 +50,26 @@ def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
     return bundled("data") / "mir" / file, file
 
 
+def _unclaused(kernel: str, mcpu: str | None) -> tuple[Path, str]:
+    """A shipped kernel as it was before `si-form-memory-clauses`."""
+    paths = sorted((bundled("data") / "mir").glob(f"{kernel}.*{_UNCLAUSED}.mir.gz"))
+    by_gpu = {path.name.split(".")[1]: path for path in paths}
+    if (path := by_gpu.get(mcpu or next(iter(by_gpu), ""))) is None:
+        raise Error(f"{kernel}{_UNCLAUSED} is shipped for {', '.join(by_gpu) or 'no GPU'}.")
+    return path, path.stem
+
+
 def _text(path: Path, source: str) -> str:
     try:
-        with path.open("rb") as stream:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
             return _decoded(stream, source)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Error(f"{source}: this is not a whole gzip file") from None
     except OSError as error:
         raise Error(f"{source}: {error.strerror}") from None
 
 
-def _decoded(stream: BinaryIO, source: str) -> str:
+def _decoded(stream: BinaryIO | gzip.GzipFile, source: str) -> str:
     content = stream.read(MAX_CHARACTERS + 1)
     if len(content) > MAX_CHARACTERS:
         raise MirError(source, 1, f"more than {MAX_CHARACTERS:,} bytes, which is the limit")

@@ -9,7 +9,7 @@ from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
 from amdgpu_ra.target.budget import ENTRY_CONVENTIONS, Budget, budget_of
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.gpus import Gpu
-from amdgpu_ra.target.occupancy import Occupancy, occupancy
+from amdgpu_ra.target.occupancy import Occupancy, occupancy, occupancy_by_workgroup
 from amdgpu_ra.target.registers import PhysReg, find_register
 
 CERTAIN = 1 << 31
@@ -131,6 +131,14 @@ class Function:
     def budget(self) -> Budget:
         preloaded = self.preloaded_sgprs
         return budget_of(self.gpu, self.attributes, self.convention, self.system, preloaded)
+
+    @property
+    def planned_waves(self) -> int:
+        """The occupancy that the passes before allocation settled on, and later ones keep to."""
+        recorded = str(self.info.get("occupancy", ""))
+        if recorded.isdecimal() and int(recorded):
+            return int(recorded)
+        return occupancy_by_workgroup(self.gpu, self.budget.workgroup, self.lds_bytes)
 
     def occupancy(self, vgprs: int = 0, sgprs: int = 0, agprs: int = 0) -> Occupancy:
         """The occupancy of this function if it ends up with these registers."""

@@ -2,19 +2,23 @@
 
     ra.allocate(fn, policies=Policies(priority=lambda waiting: waiting.size))
 
-None of them can make an allocation wrong, only better or worse.
+Those that steer can make an allocation better or worse, but never wrong. The last three are steps
+that LLVM once got wrong, and are here so that the faulty step can be tried.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from struct import Struct
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from amdgpu_ra.analysis.slots import SPACING
-from amdgpu_ra.ir.instruction import VirtReg
+from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.registers import PhysReg
+
+if TYPE_CHECKING:
+    from amdgpu_ra.regalloc.allocation import Allocation
 
 _FLOAT = Struct("f")
 
@@ -134,6 +138,21 @@ def always_rematerialize(reg: VirtReg) -> bool:
     return True
 
 
+def emits_no_code(instruction: Instruction) -> bool:
+    """Whether a clause goes on past an instruction. If a debug value ended one, -g would matter."""
+    return "meta" in instruction.opcode.traits
+
+
+def assign_clone(allocation: "Allocation", clone: VirtReg, register: PhysReg) -> None:
+    """A range fell apart after allocation. Its new part enters both the map and the matrix."""
+    allocation.assign(clone, register)
+
+
+def is_no_split_product(allocation: "Allocation", reg: VirtReg) -> bool:
+    """Whether a pass after greedy may move a range. In LLVM 22 a piece may not be in the matrix."""
+    return reg not in allocation.originals
+
+
 @dataclass(frozen=True, slots=True)
 class Policies:
     """The defaults are LLVM's."""
@@ -144,3 +163,6 @@ class Policies:
     should_evict: Callable[[Contest], bool] = should_evict
     may_split: Callable[[VirtReg, str], bool] = always_split
     may_rematerialize: Callable[[VirtReg], bool] = always_rematerialize
+    clause_skips: Callable[[Instruction], bool] = emits_no_code
+    enter_clone: Callable[["Allocation", VirtReg, PhysReg], None] = assign_clone
+    may_reassign: Callable[["Allocation", VirtReg], bool] = is_no_split_product

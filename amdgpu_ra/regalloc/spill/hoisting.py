@@ -124,4 +124,4 @@ class _AssignedEdit(RangeEdit):
             self.allocation.assign(reg, register)
             for clone in clones:
                 self.allocation.weights[clone] = self.allocation.weights[reg]
-                self.allocation.assign(clone, register)
+                self.allocation.policies.enter_clone(self.allocation, clone, register)
