@@ -10,7 +10,7 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import RegOperand
 from amdgpu_ra.ir.reserved import allocatable, callee_saved
 from amdgpu_ra.target.registers import PhysReg
-from amdgpu_ra.verify.checker.equality import Prover
+from amdgpu_ra.verify.checker.equality import Prover, strays
 from amdgpu_ra.verify.checker.faults import Fault, brief, name_of, wrong_value
 from amdgpu_ra.verify.checker.pairing import Pairing
 from amdgpu_ra.verify.checker.rules import broken_rules
@@ -93,6 +93,12 @@ def _wrong_reads(prover: Prover, step: Step) -> Iterator[Fault]:
     if step.twin is None:
         yield _unpaired(step)
         return
+    if strays(step.twin, step):
+        problem = (
+            f"it repeats `{brief(step.twin.instruction)}` outside its loop, where the scalar input "
+            "no longer has the value that it had when each lane left"
+        )
+        yield Fault("exec", step.block, step.instruction, problem)
     for at, wanted in step.twin.inputs.items():
         found, old = step.inputs.get(at, []), step.twin.instruction.operands[at]
         assert isinstance(old, RegOperand)

@@ -10,7 +10,7 @@ from amdgpu_ra.ir.instruction import Instruction, RegOperand
 from amdgpu_ra.target.registers import register
 from amdgpu_ra.verify.checker import shapes
 from amdgpu_ra.verify.checker.cells import BlockCells, Cell, cells_of
-from amdgpu_ra.verify.checker.values import Nothing, Value, patched
+from amdgpu_ra.verify.checker.values import Nothing, Value, lanes_of, patched
 
 SCC_CELLS = cells_of(RegOperand(register("scc")))
 
@@ -99,7 +99,7 @@ class Loan:
     def settle(self) -> None:
         """Between pieces of spill code, note whose inactive lanes have changed."""
         for unit, old in self._disturbed.items():
-            if patched(old, self._cells.held[unit], self._lanes_off, self.every_lane) is not old:
+            if lanes_of(old, self._lanes_off) != lanes_of(self._cells.held[unit], self._lanes_off):
                 self.spoilt |= 1 << unit
         self._disturbed.clear()
 

@@ -9,12 +9,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import RegOperand, VirtReg
 from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.verify.checker.graph import CALLER, predecessors_of
 from amdgpu_ra.verify.checker.values import UNDEFINED, Initial, Join, Nothing, Value, settled
 
 Cell = Hashable
 """A physical unit's number, or a pair of a virtual register or slot and an offset."""
 
-CALLER = -1
 _OVERWRITTEN = Nothing("no spilled SGPR, for an ordinary vector write has overwritten its lane")
 
 
@@ -30,20 +30,6 @@ def is_vector(fn: Function, operand: RegOperand) -> bool:
     reg = operand.reg
     file = fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
     return file in ("vgpr", "agpr", "av")
-
-
-def reverse_post_order(fn: Function) -> list[int]:
-    """The blocks that can be reached, each before its successors except round a loop."""
-    done: list[int] = []
-    seen, path = {0}, [(0, iter(fn.blocks[0].successors))]
-    while path:
-        following = next((each for each in path[-1][1] if each not in seen), None)
-        if following is None:
-            done.append(path.pop()[0])
-        else:
-            seen.add(following)
-            path.append((following, iter(fn.blocks[following].successors)))
-    return done[::-1]
 
 
 class BlockCells:
@@ -87,11 +73,7 @@ class BlockCells:
 
 def connect(fn: Function, blocks: dict[int, BlockCells]) -> None:
     """Find out what arrives at the top of each block, for the cells that were asked for."""
-    predecessors: dict[int, list[int]] = {index: [] for index in blocks}
-    predecessors[0].append(CALLER)
-    for index in blocks:
-        for successor in fn.blocks[index].successors:
-            predecessors[successor].append(index)
+    predecessors = predecessors_of(fn, blocks)
     waiting = [(index, key) for index, block in blocks.items() for key in block.arrivals]
     while waiting:
         index, key = waiting.pop()

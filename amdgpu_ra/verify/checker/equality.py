@@ -8,7 +8,7 @@ is induction on the number of trips.
 from collections import deque
 from dataclasses import dataclass
 
-from amdgpu_ra.verify.checker.cells import CALLER
+from amdgpu_ra.verify.checker.graph import CALLER
 from amdgpu_ra.verify.checker.values import (
     Join,
     Kind,
@@ -59,7 +59,7 @@ class Prover:
 
     def agree(self, original: Step, step: Step) -> bool:
         """Whether the two read the same values."""
-        pairs = input_pairs(original, step)
+        pairs = None if strays(original, step) else input_pairs(original, step)
         return pairs is not None and not any(self.refute(*pair) for pair in pairs)
 
     def _reduce(self, claim: Claim) -> list[Claim] | None:
@@ -93,7 +93,7 @@ class Prover:
         if wanted.step.signature != found.step.signature or not _same_part(wanted, found):
             return None
         pairs = input_pairs(wanted.step, found.step)
-        if pairs is None or wanted.step.kind is Kind.EFFECT:
+        if pairs is None or wanted.step.kind is Kind.EFFECT or strays(wanted.step, found.step):
             return None
         return [Claim(*pair, on_behalf_of=behalf or claim) for pair in pairs]
 
@@ -111,6 +111,10 @@ def input_pairs(original: Step, step: Step) -> list[tuple[Value, Value]] | None:
             return None
         pairs += zip(wanted, found, strict=True)
     return pairs
+
+
+def strays(original: Step, step: Step) -> bool:
+    return original.confined_to is not None and step.block not in original.confined_to
 
 
 def _coming_from(value: Value, source: int, rank: tuple[int, int]) -> Value:

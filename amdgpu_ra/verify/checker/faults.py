@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from amdgpu_ra.ir.instruction import Instruction, RegOperand
 from amdgpu_ra.target.registers import PhysReg, register_at
-from amdgpu_ra.verify.checker.cells import CALLER
 from amdgpu_ra.verify.checker.equality import Claim
+from amdgpu_ra.verify.checker.graph import CALLER
 from amdgpu_ra.verify.checker.values import Initial, Nothing, Patchwork, Result, Value
 
 

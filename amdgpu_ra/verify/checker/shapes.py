@@ -37,7 +37,9 @@ def writes_exec(instruction: Instruction) -> bool:
 
 def restores_exec(instruction: Instruction) -> bool:
     """Whether it switches lanes back on, as at the end of an `if` or a loop."""
-    return instruction.opcode.name.startswith(("S_OR_", *SCALAR_MOVES)) and writes_exec(instruction)
+    name = instruction.opcode.name
+    widens = name.startswith("S_OR_") or name in SCALAR_MOVES
+    return widens and writes_exec(instruction) and number(instruction.operands[1]) is None
 
 
 def slot_of(instruction: Instruction) -> tuple[str, int] | None:

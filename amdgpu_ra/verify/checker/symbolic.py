@@ -4,6 +4,7 @@ Moves leave no mark but the values that they pass on. Every other instruction be
 same code runs both the original and the allocation.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
@@ -18,8 +19,8 @@ from amdgpu_ra.verify.checker.cells import (
     cells_of,
     connect,
     is_vector,
-    reverse_post_order,
 )
+from amdgpu_ra.verify.checker.graph import divergent_loops, reverse_post_order
 from amdgpu_ra.verify.checker.moves import Mover
 from amdgpu_ra.verify.checker.values import EARLIEST, Kind, Nothing, Result, Step, Value, settled
 
@@ -49,7 +50,34 @@ def execute(fn: Function, original: Run | None = None, at_return: Sequence[PhysR
         if step.kind is Kind.REPEATABLE:  # Its result is fixed as soon as its inputs are.
             ranks = (value.rank for values in step.inputs.values() for value in values)
             step.rank = max(ranks, default=EARLIEST)
+    if original is None:
+        _confine_to_loops(run)
     return run
+
+
+def _confine_to_loops(run: Run) -> None:
+    """A lane that leaves a loop early keeps its VGPRs as they were, but SGPRs go on changing.
+
+    So a vector result that was made from a changing SGPR cannot be made again after the loop.
+    """
+    in_order = list(run.ends)
+    around: dict[int, list[frozenset[int]]] = defaultdict(list)
+    for loop in divergent_loops(run.fn, {block: at for at, block in enumerate(in_order)}):
+        for block in loop:
+            around[block].append(loop)
+    for step in run.steps:
+        code = step.instruction
+        if step.kind is not Kind.REPEATABLE or not around[step.block] or not code.has("valu"):
+            continue
+        made_in = {
+            in_order[value.rank[0]]
+            for at, values in step.inputs.items()
+            if isinstance(operand := code.operands[at], RegOperand)
+            and not is_vector(run.fn, operand)
+            for value in values
+            if value.rank != EARLIEST
+        }
+        step.confined_to = next((loop for loop in around[step.block] if loop & made_in), None)
 
 
 class _Facts:

@@ -35,6 +35,8 @@ class Step:
     """Spill code has borrowed EXEC and not given it back."""
     inputs: "dict[int, list[Value]]" = field(default_factory=dict)
     """By the operand's position, a value for each unit."""
+    confined_to: frozenset[int] | None = None
+    """The only blocks in which it can be repeated, if its result depends on a lane's last trip."""
     twin: "Step | None" = None
     """For a step of the allocated function, the step of the original that it stands for."""
 
@@ -123,11 +125,15 @@ def settled(value: Value) -> Value:
     return last
 
 
-def patched(old: Value, new: Value, mask: int, wave: int) -> Value:
-    """`old`, with the lanes of `mask` taken from `new`. `wave` is the mask of all lanes."""
-    lanes: dict[Value, int] = {}
-    for value, taken in ((old, wave & ~mask), (new, mask)):
-        for part, held in value.lanes.items() if isinstance(value, Patchwork) else [(value, wave)]:
-            if held & taken:
-                lanes[part] = lanes.get(part, 0) | held & taken
+def lanes_of(value: Value, mask: int) -> dict[Value, int]:
+    """What the lanes of `mask` hold."""
+    parts = value.lanes if isinstance(value, Patchwork) else {value: mask}
+    return {part: lanes & mask for part, lanes in parts.items() if lanes & mask}
+
+
+def patched(old: Value, new: Value, mask: int, every_lane: int) -> Value:
+    """`old`, with the lanes of `mask` taken from `new`."""
+    lanes = lanes_of(old, every_lane & ~mask)
+    for part, taken in lanes_of(new, mask).items():
+        lanes[part] = lanes.get(part, 0) | taken
     return next(iter(lanes)) if len(lanes) == 1 else Patchwork(lanes)
