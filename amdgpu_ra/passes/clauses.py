@@ -16,7 +16,6 @@ from amdgpu_ra.ir.instruction import (
     EARLY_CLOBBER,
     IMPLICIT,
     INTERNAL,
-    KILL,
     UNDEF,
     Instruction,
     Operand,
@@ -102,7 +101,8 @@ def mark_with_kills(editor: Editor, clause: Clause, dying: dict[VirtReg, int]) -
     """A KILL is no code at all, but it counts as a read. An input that lives on needs none."""
     above = clause.loads[-1]
     for reg, lanes in dying.items():
-        operands = _naming(editor, reg, lanes, KILL | _shared_input_flags(clause, reg))
+        in_parts = bool(editor.intervals[reg].subranges)
+        operands = _naming(editor, reg, lanes, _shared_input_flags(clause, reg), in_parts)
         above = editor.insert_after(above, editor.build("KILL", operands))
 
 
@@ -147,8 +147,10 @@ def _shared_input_flags(clause: Clause, reg: Register) -> int:
     return flags
 
 
-def _naming(editor: Editor, reg: Register, lanes: int, flags: int) -> list[RegOperand]:
-    """Operands for exactly these lanes."""
-    if lanes == reg.lanes or not isinstance(reg, VirtReg):
+def _naming(
+    editor: Editor, reg: Register, lanes: int, flags: int, in_parts: bool = False
+) -> list[RegOperand]:
+    """Operands for exactly these lanes. With `in_parts`, even all of them go by subregisters."""
+    if not isinstance(reg, VirtReg) or (lanes == reg.lanes and not in_parts):
         return [RegOperand(reg, flags)]
     return [RegOperand(reg, flags, sub) for sub in covering_subregs(editor.fn.classes[reg], lanes)]

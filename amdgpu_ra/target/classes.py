@@ -100,7 +100,9 @@ def covering_subregs(whole: RegClass, lanes: int) -> tuple[SubReg, ...]:
         fitting = (
             index
             for index in all_subregs()
-            if not index.lanes & ~lanes and constrain(whole, None, index) is whole
+            if not index.lanes & ~lanes
+            and index.units < whole.units
+            and constrain(whole, None, index) is whole
         )
         chosen.append(max(fitting, key=lambda index: index.units))
         lanes &= ~chosen[-1].lanes
