@@ -102,7 +102,7 @@ def _own_needs(fn: Function) -> _Needs:
         _count(frame.named, "agpr"),
         _count(frame.named, "sgpr"),
         scratch,
-        bool(frame.named & register("vcc").mask),
+        bool((frame.named | code.lost_to_calls) & register("vcc").mask),
         frame.uses_flat_scratch,
         tuple(dict.fromkeys(code.callees)),
         tuple(frame.steps),

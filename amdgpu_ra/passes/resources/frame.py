@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reserved import allocatable, callee_saved, top_registers
+from amdgpu_ra.passes.physical import registers_in
 from amdgpu_ra.passes.resources import layout
 from amdgpu_ra.passes.resources.layout import StackObject, frame_flag
 from amdgpu_ra.passes.resources.steps import Claimed, KeptInRegisters, MovedDown, Step
@@ -92,7 +93,7 @@ class Frame:
 
     def _save_for_caller(self, whole_wave: list[PhysReg]) -> None:
         code, fn = self._code, self._fn
-        overwritten = (code.written | code.lost_to_calls) & self.named | code.lost_to_calls
+        overwritten = code.written & self.named | code.lost_to_calls
         saved = overwritten & self._protected & _VECTOR_FILES & ~code.returned
         for reg in whole_wave:
             self._save_whole_wave(reg)
@@ -107,8 +108,7 @@ class Frame:
             pointers += self._copy_away("the caller's base pointer")
         if pointers:
             self._keep_in_lanes(pointers)
-        found = (numbered(file, index) for file in ("vgpr", "agpr") for index in range(256))
-        regs = [reg for reg in found if reg and reg.mask & saved] if saved else []
+        regs = [*registers_in(saved, "vgpr"), *registers_in(saved, "agpr")]
         slots = {self._add_slot(self._saves, f"the caller's {reg.short}"): [reg] for reg in regs}
         self._spills = slots | self._spills
 
@@ -141,6 +141,11 @@ class Frame:
         else:
             for what in values:
                 self._add_slot(self._objects, what)
+            busy = self._protected
+            for reg, _ in self._fn.blocks[0].live_ins:
+                busy |= reg.mask
+            dead = registers_in(allocatable(self._fn) & ~busy, "vgpr")
+            self._claim(dead[0] if dead else None, f"storing {values[0]}")
 
     def _move_slots_to_registers(self) -> None:
         """A slot of VGPRs takes unused AGPRs, and a slot of AGPRs takes unused VGPRs."""

@@ -39,7 +39,8 @@ def stack_objects(fn: Function) -> dict[int, StackObject]:
 
 def frame_alignment(fn: Function) -> int:
     declared = int((fn.fields.get("frameInfo") or {}).get("maxAlignment", 1))
-    return max([declared, 1, *(each.alignment for each in stack_objects(fn).values())])
+    objects = [*fn.stack, *(fn.fields.get("fixedStack") or ())]
+    return max([declared, 1, *(int(each.get("alignment", 1)) for each in objects)])
 
 
 def is_realigned(fn: Function) -> bool:
