@@ -1,0 +1,1 @@
+"""Turns the trace of an allocation into a storyboard."""

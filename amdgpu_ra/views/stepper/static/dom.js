@@ -1,0 +1,66 @@
+// Small helpers for building elements. Text only ever goes in as text, never as markup.
+
+export const SIGNS = {
+  focus: "▶", chosen: "✓", conflict: "✗", added: "+", removed: "−", changed: "~",
+  copy: "✂", spill: "↓",
+};
+
+export function el(tag, className = "", ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...children);
+  return element;
+}
+
+export function button(text, label, action, className = "") {
+  const element = el("button", className, text);
+  element.type = "button";
+  element.title = label;
+  element.setAttribute("aria-label", label);
+  element.addEventListener("click", action);
+  return element;
+}
+
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+const REGISTER = /%stack\.\d+|%(?!bb\.)\w+|\b[sva](?:\d+(?:\.[hl])?\b|\[\d+:\d+\])/g;
+const CODE = new RegExp(
+  `(${REGISTER.source})|(;.*)|(%?bb\\.\\d+)|(\\$\\w+)|\\b([A-Z][A-Za-z0-9_]{2,})` +
+    "|\\b(implicit-def|implicit|undef|killed|dead|early-clobber|internal)\\b",
+  "g",
+);
+const TOKENS = ["", "", "comment", "block", "special", "opcode", "flag"];
+
+// Text in which each register can be clicked, and is marked if the frame is about it.
+export function linked(text, view, isCode = false, tags = {}) {
+  const parts = [];
+  let done = 0;
+  for (const found of text.matchAll(isCode ? CODE : REGISTER)) {
+    const token = isCode ? TOKENS[found.findIndex((group, at) => at && group)] : "";
+    parts.push(text.slice(done, found.index));
+    parts.push(token ? el("span", `ra-${token}`, found[0]) : register(found[0], view, tags));
+    done = found.index + found[0].length;
+  }
+  return [...parts, text.slice(done)];
+}
+
+function register(name, view, tags) {
+  const element = el("span", "ra-register", name);
+  element.dataset.register = name;
+  element.classList.toggle("ra-subject", name === view.about[0]);
+  element.classList.toggle("ra-followed", view.family.has(name));
+  const tag = tags[name]?.find(([since, until]) => since <= view.now && view.now < until);
+  if (tag) element.dataset.tag = tag[2];
+  return element;
+}
+
+// Scrolls a box, and never the page, until a child is in sight.
+export function reveal(box, child) {
+  const [outer, inner] = [box.getBoundingClientRect(), child.getBoundingClientRect()];
+  if (inner.top < outer.top + 20 || inner.bottom > outer.bottom - 20) {
+    box.scrollTop += (inner.top + inner.bottom - outer.top - outer.bottom) / 2;
+  }
+  if (inner.left < outer.left || inner.right > outer.right) {
+    box.scrollLeft += (inner.left + inner.right - outer.left - outer.right) / 2;
+  }
+}

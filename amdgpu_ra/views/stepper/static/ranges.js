@@ -1,0 +1,196 @@
+// The pane of live ranges: what to paint for a frame, and the pointer's part.
+import { Chart, GUTTER, bands } from "./chart.js";
+import { button, clamp, el } from "./dom.js";
+import { Viewport } from "./viewport.js";
+
+const PALETTE = ["sgpr", "vgpr", "agpr", "copy", "spill", "conflict", "focus", "fixed"];
+
+function pattern(pen, ink, paint) {
+  const tile = new OffscreenCanvas(6, 6).getContext("2d");
+  tile.strokeStyle = tile.fillStyle = ink;
+  paint(tile);
+  return pen.createPattern(tile.canvas, "repeat");
+}
+
+function readColours(element, pen) {
+  const style = getComputedStyle(element);
+  const colours = { ink: style.color, paper: style.backgroundColor, black: "#111" };
+  for (const name of [...PALETTE, "faint"]) colours[name] = style.getPropertyValue(`--ra-${name}`);
+  colours.isDark = Number(style.color.match(/\d+/)[0]) > 128;
+  colours.chosen = colours.added = colours.vgpr;
+  colours.hatch = pattern(pen, style.color, (tile) => tile.stroke(new Path2D("M0,6 L6,0")));
+  colours.dots = pattern(pen, style.color, (tile) => tile.fillRect(2, 2, 1.5, 1.5));
+  return colours;
+}
+
+// How many rows the bars take at each pixel: the most at any slot under it.
+function stack(bars, length, pixels, changes) {
+  changes.fill(0);
+  for (const bar of bars) {
+    for (const [start, end, , size] of bar[2]) {
+      changes[Math.round(4 * start)] += size;
+      changes[Math.round(4 * end)] -= size;
+    }
+  }
+  const heights = new Float32Array(pixels);
+  const scale = pixels / (4 * length);
+  for (let slot = 0, height = 0; slot < 4 * length; slot++) {
+    height += changes[slot];
+    for (let x = Math.floor(slot * scale); x < (slot + 1) * scale; x++) {
+      if (height > heights[x]) heights[x] = height;
+    }
+  }
+  return heights;
+}
+
+export function ranges() {
+  const canvas = el("canvas");
+  const body = el("div", "ra-body ra-chart", canvas);
+  const pen = canvas.getContext("2d", { alpha: false });
+  const whole = button("whole", "Show the whole function (0)", () => act("0"));
+  const zoomers = [button("−", "Zoom out (-)", () => act("-")), button("+", "Zoom in (+)", () => act("+"))];
+  const extra = el("span", "ra-zoom", ...zoomers, whole);
+  canvas.setAttribute("role", "img");
+  let pane, cue, view, port, live, chart, colours, changes, stretch, row;
+  let width = 0;
+
+  function paint() {
+    if (!pane || !(width ||= body.clientWidth)) return;
+    const [height, ratio] = [bands(pane).total, window.devicePixelRatio];
+    if (canvas.width !== Math.round(width * ratio) || canvas.height !== Math.round(height * ratio)) {
+      [canvas.width, canvas.height] = [Math.round(width * ratio), Math.round(height * ratio)];
+      canvas.style.height = `${height}px`;
+    }
+    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    colours ??= readColours(body.closest(".ra-stepper"), pen);
+    chart = new Chart(pen, width, colours, pane, port);
+    chart.fill("paper", 1, 0, 0, width, height);
+    chart.sections(view.linesInSight);
+    chart.tracks(view.family);
+    chart.clipped(0, height, () => chart.beam(cue.shelves?.[0][1][0]?.[2] ?? []));
+    chart.shelves(cue.shelves ?? [], cue.ticks ?? []);
+    chart.clipped(chart.at.rows, chart.at.height, paintBars);
+    const named = live.filter((bar) => bar[0]);
+    const placed = named.filter((bar) => bar[1] !== null);
+    let words = `${placed.length} of ${named.length} ranges are in registers`;
+    if (pane.limit) {
+      const heights = [named, placed].map((bars) => stack(bars, pane.length, width - GUTTER, changes));
+      words += `; peak pressure ${Math.ceil(chart.pressure(...heights))}, with ${pane.limit[1]}`;
+    }
+    canvas.setAttribute("aria-label", words);
+    whole.setAttribute("aria-pressed", port.mode === "whole");
+  }
+
+  function paintBars() {
+    const styles = new Map();
+    for (const [style, names] of Object.entries(cue.marks ?? {})) {
+      for (const name of names) if (!styles.has(name)) styles.set(name, style);
+    }
+    const isFollowing = live.some((bar) => view.family.has(bar[0]));
+    const onTop = [];
+    for (const [name, first, boxes, ownStyle] of live) {
+      if (first === null || first > port.top + port.rows) continue;
+      const rectangles = chart.rectangles(boxes, chart.y(first), chart.rowHeight);
+      const style = styles.get(name) ?? ownStyle;
+      if (!rectangles.length) continue;
+      if (style === "focus" || view.family.has(name)) onTop.push([name, rectangles, style]);
+      else chart.bar(name, rectangles, style, isFollowing && name !== "" && style === ownStyle);
+    }
+    for (const [, first, boxes, style] of cue.outlines ?? []) {
+      for (const box of chart.rectangles(boxes, chart.y(first), chart.rowHeight)) {
+        if (style === "chosen") chart.fill("focus", 0.55, ...box);
+        chart.outline("ink", style === "chosen" ? 2.5 : 1, style === "chosen" ? [] : [3, 2], ...box);
+      }
+    }
+    for (const [name, rectangles, style] of onTop) {
+      const isNamed = chart.bar(name, rectangles, style);
+      if (view.family.has(name)) for (const box of rectangles) chart.outline("ink", 2, [], ...box);
+      const [x, y, wide, tall] = rectangles[0];
+      const left = x + wide + 60 < width ? x + wide + 3 : Math.max(x - 6.1 * name.length - 9, GUTTER);
+      if (!isNamed) chart.callout(name, left, y + tall / 2, "focus");
+    }
+  }
+
+  function update(newPane, newCue, newView) {
+    if (pane?.length !== newPane.length || pane.tracks.length !== newPane.tracks.length) {
+      port = new Viewport(newPane.length, newPane.tracks.length, bands(newPane).height);
+      changes = new Float32Array(4 * newPane.length + 4);
+    }
+    [pane, cue, view] = [newPane, newCue, newView];
+    live = pane.bars.filter((bar) => bar[4] <= view.now && view.now < bar[5]);
+    const subject = cue.marks?.focus?.[0];
+    const inFocus = subject ? live.find((bar) => bar[0] === subject) : null;
+    const boxes = (cue.shelves?.[0][1][0] ?? inFocus)?.[2] ?? [];
+    const edge = (pick, side) => boxes.reduce((best, box) => pick(best, box[side]), boxes[0][side]);
+    stretch = boxes.length ? [edge(Math.min, 0), edge(Math.max, 1)] : null;
+    row = inFocus?.[1] ?? cue.outlines?.find((bar) => bar[3] === "chosen")?.[1];
+    port.follow(stretch, row);
+  }
+
+  function act(key) {
+    if (key === "0") port.mode = port.mode === "whole" ? "auto" : "whole";
+    else if (key === "-" || key === "+" || key === "=") port.zoom(key === "-" ? 0.5 : 2, 0.5);
+    else return false;
+    port.follow(stretch, row);
+    paint();
+    return true;
+  }
+
+  function under({ offsetX: x, offsetY: y }) {
+    const line = port.left + (x - GUTTER) / chart.scale;
+    const at = port.top + (y - chart.at.rows) / chart.rowHeight;
+    const near = 2 / chart.scale;
+    const holds = (box) => box[0] - near <= line && line <= box[1] + near;
+    if (y >= chart.at.pressure) return { overview: (pane.length * (x - GUTTER)) / (width - GUTTER) };
+    if (y < chart.at.rows) {
+      const shelf = cue.shelves?.[Math.floor((y - chart.at.shelves) / 20)];
+      return { line, bar: shelf?.[1].find((bar) => bar[2].some(holds)) };
+    }
+    const track = pane.tracks[Math.floor(at)];
+    if (x < GUTTER) return { track };
+    const inRow = (first, box) => first + box[2] <= at && at < first + box[2] + box[3];
+    const bar = live.find((b) => b[1] !== null && b[2].some((box) => holds(box) && inRow(b[1], box)));
+    return { line, bar, track };
+  }
+
+  let dragged = 0;
+  canvas.addEventListener("pointerdown", (event) => {
+    dragged = 0;
+    canvas.setPointerCapture(event.pointerId);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    const { bar, track, overview } = under(event);
+    if (event.buttons === 1) {
+      dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
+      if (overview !== undefined) port.pan(overview - port.span / 2 - port.left, 0);
+      else port.pan(-event.movementX / chart.scale, -event.movementY / chart.rowHeight);
+      return paint();
+    }
+    const words = bar ? [bar[0], bar[6]] : [track?.[0], track?.[2]];
+    canvas.title = words.filter(Boolean).join(": ");
+    canvas.style.cursor = bar?.[0] || event.offsetX < GUTTER ? "pointer" : "grab";
+  });
+  canvas.addEventListener("click", (event) => {
+    if (dragged > 4) return;
+    const { bar, track, line, overview } = under(event);
+    if (overview !== undefined) port.pan(overview - port.span / 2 - port.left, 0);
+    const name = event.offsetX < GUTTER && !track?.[1] ? track?.[0] : bar?.[0];
+    if (name) view.toggleFollow(name);
+    if ((line ?? overview) !== undefined) view.showLine(Math.floor(line ?? overview));
+    paint();
+  });
+  canvas.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return; // A plain wheel scrolls the notebook.
+    event.preventDefault();
+    const around = clamp((event.offsetX - GUTTER) / (width - GUTTER), 0, 1);
+    port.zoom(event.deltaY < 0 ? 1.3 : 1 / 1.3, around);
+    paint();
+  });
+
+  function restyle() {
+    [colours, width] = [null, 0];
+    if (body.isConnected) paint();
+  }
+
+  return { body, extra, update, paint, act, restyle };
+}
