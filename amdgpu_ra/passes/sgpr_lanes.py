@@ -8,6 +8,7 @@ that slots are first met. Carriers are virtual, and get registers in a greedy ru
 from dataclasses import dataclass
 
 from amdgpu_ra.analysis.slots import Entry
+from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import (
     DEF,
     IMPLICIT,
@@ -19,7 +20,7 @@ from amdgpu_ra.ir.instruction import (
     RegOperand,
     VirtReg,
 )
-from amdgpu_ra.ir.reserved import allocatable, callee_saved
+from amdgpu_ra.ir.reserved import PURPOSES, allocatable, callee_saved
 from amdgpu_ra.passes.physical import registers_in, units_lost_to_calls, units_named
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
@@ -108,6 +109,13 @@ def add_live_ins(editor: Editor, block: int, regs: list[PhysReg]) -> None:
     editor.apply(LiveInsSet(block, tuple(sorted(live.items(), key=lambda item: item[0].rank))))
 
 
+def reserved_for_exec(fn: Function) -> PhysReg | None:
+    """None if unusable: LLVM takes the top of the budget even when the descriptor is there too."""
+    copy = fn.info_register("sgprForEXECCopy")
+    others = (fn.info_register(key) for key in PURPOSES if key != "sgprForEXECCopy")
+    return None if copy and any(each.mask & copy.mask for each in others if each) else copy
+
+
 class _Lowering:
     def __init__(self, editor: Editor, saved: set[int], max_carriers: int | None) -> None:
         self._editor, self._saved = editor, saved
@@ -117,6 +125,13 @@ class _Lowering:
         self._first_use: dict[VirtReg, Entry] = {}
         self._spare = registers_in(allocatable(editor.fn) & ~units_named(editor), "vgpr")
         self._max_carriers = max_carriers
+        self._lower_exec_copy = self._unused_below(editor.fn.info_register("sgprForEXECCopy"))
+
+    def _unused_below(self, old: PhysReg | None) -> PhysReg | None:
+        editor = self._editor
+        free = allocatable(editor.fn) & ~units_named(editor) & ~units_lost_to_calls(editor)
+        found = registers_in(free, "sgpr", old.width) if old else []
+        return found[0] if old and found and found[0].index < old.index else None
 
     def lanes_for(self, slot: int) -> tuple[Lane, ...]:
         """The next free lanes, running on into a new carrier when one is full."""
@@ -136,6 +151,9 @@ class _Lowering:
         if physical:
             return carriers == have or bool(self._safe_from_calls())
         capped = self._max_carriers is not None and carriers > self._max_carriers
+        # Spilling a carrier means saving EXEC, and LLVM would do so over the scratch descriptor.
+        if carriers > POOL_SIZE:
+            capped |= not (self._lower_exec_copy or reserved_for_exec(self._editor.fn))
         return not capped and min(carriers, POOL_SIZE) <= len(self._spare)
 
     def _safe_from_calls(self) -> list[PhysReg]:
@@ -217,16 +235,12 @@ class _Lowering:
 
     def _move_exec_copy(self) -> None:
         """The SGPRs for saving EXEC sat at the top of the budget. Now it is known what is free."""
-        editor, fn = self._editor, self._editor.fn
+        editor = self._editor
         if not self._first_use:
             if all(self._lanes.values()):
                 editor.set_info("sgprForEXECCopy", "")
-        elif old := fn.info_register("sgprForEXECCopy"):
-            free = allocatable(fn) & ~units_named(editor) & ~units_lost_to_calls(editor)
-            lower = [
-                each for each in registers_in(free, "sgpr", old.width) if each.index < old.index
-            ]
-            editor.set_info("sgprForEXECCopy", str(lower[0] if lower else old))
+        elif self._lower_exec_copy:
+            editor.set_info("sgprForEXECCopy", str(self._lower_exec_copy))
 
 
 def lane_writes(whole: PhysReg, kill: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:

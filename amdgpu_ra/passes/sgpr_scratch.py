@@ -19,12 +19,10 @@ from dataclasses import dataclass
 from enum import Enum
 
 from amdgpu_ra.errors import OutOfRegistersError
-from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import DEAD, DEF, IMPLICIT, KILL, Instruction, Operand, RegOperand
-from amdgpu_ra.ir.reserved import PURPOSES
 from amdgpu_ra.passes.borrowing import Lender, SgprSpill, replace_with, sgpr_spills, vgpr_access
 from amdgpu_ra.passes.physical import registers_in
-from amdgpu_ra.passes.sgpr_lanes import lane_reads, lane_writes
+from amdgpu_ra.passes.sgpr_lanes import lane_reads, lane_writes, reserved_for_exec
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.target.registers import PhysReg, register
@@ -70,16 +68,9 @@ def spill_sgprs_to_scratch(editor: Editor) -> None:
     in_scratch = {"size": "4", "alignment": "4", "stack-id": "default"}
     stack = [each | in_scratch if each["id"] in slots else each for each in editor.fn.stack]
     editor.apply(FieldSet(None, "stack", stack))
-    lender, for_exec = Lender(editor), _reserved_for_exec(editor.fn)
+    lender, for_exec = Lender(editor), reserved_for_exec(editor.fn)
     for spill in spills:
         _Trip(editor, lender, spill, for_exec).expand()
-
-
-def _reserved_for_exec(fn: Function) -> PhysReg | None:
-    """LLVM takes the top of the budget, even if the scratch descriptor is there as well."""
-    copy = fn.info_register("sgprForEXECCopy")
-    others = (fn.info_register(key) for key in PURPOSES if key != "sgprForEXECCopy")
-    return None if copy and any(each.mask & copy.mask for each in others if each) else copy
 
 
 class _Trip:
