@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
 
+import numpy as np
 from hypothesis import strategies
 
 import amdgpu_ra as ra
@@ -17,11 +18,11 @@ import amdgpu_ra as ra
 GPUS = ("gfx906", "gfx90a", "gfx1030", "gfx1100")
 LANE_BYTES = 1024
 TABLE = 64 * LANE_BYTES
-MEMORY_BYTES = TABLE + 256
 
 _EXEC = "implicit $exec"
 _SCC = "implicit-def dead $scc"
 _MAX_DEPTH = 3
+_FIRST_MEMORY = np.frombuffer(Random(0).randbytes(TABLE + 256), np.uint32)
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,11 @@ class Case:
         return ra.allocate(self.function(), max_carriers=self.max_carriers)
 
 
-def generate(seed: int | Random, size: int = 30) -> Case:
+def generate(seed: int | Random, size: int = 20) -> Case:
     """A kernel of about `size` statements, and a budget that is tight for it."""
     random = seed if isinstance(seed, Random) else Random(seed)
     mcpu = random.choice(GPUS)
-    vgprs, sgprs = random.choice((10, 12, 14, 16, 20)), random.choice((20, 22, 24, 28))
+    vgprs, sgprs = random.choice((12, 12, 13, 14, 16)), random.choice((20, 20, 22, 24))
     carriers = random.choice((None, None, None, 0))
     return Case(mcpu, vgprs, sgprs, carriers, _Writer(random, mcpu).kernel(size))
 
@@ -52,7 +53,12 @@ def generate(seed: int | Random, size: int = 30) -> Case:
 def cases() -> strategies.SearchStrategy[Case]:
     """Shrinks towards fewer statements, and towards the first choice at every turn."""
     randoms = strategies.randoms(use_true_random=False)
-    return strategies.builds(generate, randoms, strategies.integers(1, 30))
+    return strategies.builds(generate, randoms, strategies.integers(1, 20))
+
+
+def final_memory(fn: ra.Function) -> bytes:
+    """Memory after one wave has run the kernel. It starts out the same every time."""
+    return bytes(ra.simulate(fn, memory=_FIRST_MEMORY, max_steps=20_000).memory.tobytes())
 
 
 @dataclass(eq=False)

@@ -109,9 +109,14 @@ def inverts_exec(instruction: Instruction) -> bool:
     return is_not and all(map(shapes.is_exec, instruction.operands[:2]))
 
 
+def ignores_exec(instruction: Instruction) -> bool:
+    """Whether spill code can run it halfway through a trip, whichever way round EXEC is."""
+    return instruction.opcode.name in shapes.LANE_MOVES or inverts_exec(instruction)
+
+
 def repeated_inverted(code: Sequence[Instruction], at: int) -> bool:
     """Whether this slot access comes again once EXEC is inverted, and so reaches every lane."""
-    if at + 2 >= len(code) or not inverts_exec(code[at + 1]):
+    if at + 2 >= len(code) or not inverts_exec(code[at + 1]) or not shapes.slot_of(code[at]):
         return False
     first, second = code[at], code[at + 2]
     return (
@@ -129,7 +134,7 @@ def scc_restored_at(code: Sequence[Instruction], at: int) -> int | None:
     for end in range(at + 1, len(code)):
         each = code[end]
         inverted |= inverts_exec(each)
-        if not (inverts_exec(each) or each.has("spill") or each.opcode.name in shapes.LANE_MOVES):
+        if not (ignores_exec(each) or each.has("spill")):
             tests = each.opcode.name == "S_CMP_LG_U32" and each.operands[1] == "0"
             return end if inverted and tests and each.regs[0].reg is code[at].regs[0].reg else None
     return None

@@ -115,9 +115,10 @@ class _BlockRun:
         for at, instruction in enumerate(code):
             if at == repeat_at:
                 continue
-            if loan.mask is None and not borrowed.inverts_exec(instruction):
+            is_repeated = self._facts.is_allocation and borrowed.repeated_inverted(code, at)
+            if loan.mask is None and not (is_repeated or borrowed.ignores_exec(instruction)):
                 loan.settle()
-            if shapes.slot_of(instruction) and self._repeated_inverted(code, at):
+            if is_repeated:
                 self._mover.follow(instruction, every_lane=True)
                 repeat_at = at + 2
             elif at == scc_returns:
@@ -131,9 +132,6 @@ class _BlockRun:
         self._run.spoilt |= loan.spoilt
         asked = [loan.exec, *(at_return if code and code[-1].has("return") else ())]
         self._run.ends[self._index] = {reg: self._mover.read(RegOperand(reg)) for reg in asked}
-
-    def _repeated_inverted(self, code: Sequence[Instruction], at: int) -> bool:
-        return self._facts.is_allocation and borrowed.repeated_inverted(code, at)
 
     def _step(self, instruction: Instruction) -> None:
         kind, facts, mover = shapes.kind_of(instruction), self._facts, self._mover
