@@ -1,0 +1,5 @@
+def live_before(code, live_out):
+    live = set(live_out)
+    for writes, reads in reversed(code):
+        live = (live - writes) | reads
+    return live
