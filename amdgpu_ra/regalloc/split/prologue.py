@@ -4,7 +4,7 @@ Vector code placed before them would run for only some of the lanes that arrive.
 """
 
 from amdgpu_ra.analysis.slots import Entry
-from amdgpu_ra.ir.instruction import Instruction, VirtReg
+from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.target.registers import PhysReg, register
 
@@ -15,9 +15,30 @@ def after_prologue(editor: Editor, block: int, reg: VirtReg | None = None) -> En
     """The entry before which code for `reg` goes at the top of a block. SGPRs ignore EXEC."""
     entry = editor.slots.following(editor.slots.starts[block])
     if reg is None or editor.fn.classes[reg].kind != "sgpr":
+        entry = _hidden_restore(editor, entry) or entry
         while entry.instruction and in_prologue(editor, entry.instruction):
             entry = editor.slots.following(entry)
     return entry
+
+
+def _hidden_restore(editor: Editor, entry: Entry) -> Entry | None:
+    """The last EXEC restore that has only scalar code before it.
+
+    LLVM 22 ends the prologue at other scalar code, such as a rematerialised SGPR, and miscompiles.
+    """
+    found = None
+    while (code := entry.instruction) and not code.opcode.is_terminator:
+        if in_prologue(editor, code):
+            if code.opcode.name.startswith("S_OR_") and "-1" not in code.operands:
+                found = entry
+        elif any(_file(editor, each.reg) in ("vgpr", "agpr", "av") for each in code.regs):
+            break
+        entry = editor.slots.following(entry)
+    return found
+
+
+def _file(editor: Editor, reg: Register) -> str:
+    return editor.fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
 
 
 def in_prologue(editor: Editor, instruction: Instruction) -> bool:
@@ -27,8 +48,7 @@ def in_prologue(editor: Editor, instruction: Instruction) -> bool:
         return True
     if instruction.id in editor.split_copies or name == "IMPLICIT_DEF":
         reg = instruction.regs[0].reg
-        kind = editor.fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
-        if kind in ("sgpr", "vcc"):
+        if _file(editor, reg) in ("sgpr", "vcc"):
             return name != "IMPLICIT_DEF"
         return reg in editor.fn.whole_wave or str(reg) in (
             editor.fn.info.get("wwmReservedRegs") or ()
