@@ -1,8 +1,11 @@
 """The final figures are those of llc's assembly, and the steps say how they came about."""
 
+from pathlib import Path
+
 import pytest
 
 import amdgpu_ra as ra
+from amdgpu_ra import llvm
 from amdgpu_ra.passes.resources import extra_sgprs, file_resources
 from amdgpu_ra.passes.resources.steps import Calls, KeptInRegisters, MovedDown, Placed
 from tests.passes.assembly import differences, finish
@@ -117,3 +120,13 @@ def test_shipped_kernels_agree_with_llc(kernel, budget, mcpu):
 @pytest.mark.parametrize("name", ["call", "squared_length"])
 def test_a_caller_alone_agrees_with_llc(name):
     assert_as_llc([ra.load("call", mcpu="gfx906", function=name)])
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    ("mcpu", "version"), [("gfx906", 4), ("gfx908", 5), ("gfx90a", 6), ("gfx1100", 6)]
+)
+def test_unusual_frames_agree_with_llc(mcpu, version):
+    source = Path(__file__).with_name("frames.cl").read_text()
+    ir = llvm.clang(source, f"-mcode-object-version={version}", mcpu=mcpu).stdout
+    assert_as_llc(ra.parse_all(llvm.llc(ir, "-stop-before=greedy", language="ir").stdout))

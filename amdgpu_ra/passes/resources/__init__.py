@@ -153,8 +153,9 @@ def extra_sgprs(gpu: Gpu, vcc: bool, flat_scratch: bool) -> ExtraSgprs | None:
 def _counted(fn: Function, needs: _Needs, calls: tuple[Calls, ...]) -> Resources:
     vgprs, agprs = needs.vgprs, needs.agprs
     # The hardware fills a shader's inputs, whether it reads them or not.
-    sgprs = max(needs.sgprs, int(fn.info.get("numWaveDispatchSGPRs", 0)))
-    if inputs := int(fn.info.get("numWaveDispatchVGPRs", 0)):
+    info = fn.info if fn.is_entry else {}
+    sgprs = max(needs.sgprs, int(info.get("numWaveDispatchSGPRs", 0)))
+    if inputs := int(info.get("numWaveDispatchVGPRs", 0)):
         vgprs = max(vector_registers(fn.gpu, vgprs, agprs), inputs)
     steps = (*needs.steps, *calls)
     if extra := extra_sgprs(fn.gpu, needs.vcc, needs.flat_scratch):
