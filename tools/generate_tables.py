@@ -6,6 +6,7 @@ Needs a C++ compiler and LLVM's headers (Debian: g++ and llvm-22-dev).
 import gzip
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -15,6 +16,13 @@ TOOLS = Path(__file__).parent
 TARGET = TOOLS.parent / "amdgpu_ra" / "target"
 NUMBERED = re.compile(r"(sgpr|vgpr|agpr|ttmp)(\d+)((?:_\1\d+)*)")
 Facts = dict[str, list[list[str]]]
+
+
+def can_run() -> bool:
+    if not (shutil.which("g++") and shutil.which("llvm-config-22")):
+        return False
+    headers = subprocess.check_output(["llvm-config-22", "--includedir"], text=True).strip()
+    return (Path(headers) / "llvm" / "CodeGen").is_dir()
 
 
 def dump() -> Facts:

@@ -40,7 +40,7 @@ def analyses(fn: Function) -> dict[str, object]:
             ]
     table = llvm.llc(text, "-run-pass=amdgpu-print-rp").stderr
     return {
-        "intervals": ranges,
+        **_intervals(ranges),
         "frequencies": [int(each) for each in re.findall(r"float = \S+, int = (\d+)", report)],
         "pressure": [(int(s), int(v)) for s, v in re.findall(r"^ +(\d+) +(\d+) +\S", table, re.M)],
     }
@@ -52,13 +52,25 @@ def our_analyses(fn: Function) -> dict[str, object]:
 
     # Writing can renumber the registers of a hand-typed function, so read what llc would read.
     live = Liveness(parse(write(fn), function=fn.name))
-    return {
-        "intervals": {
-            (reg.number, lanes): segments(part)
-            for reg, interval in live.intervals.items()
-            for lanes, part in ({0: interval.main} | interval.subranges).items()
-            if part
-        },
-        "frequencies": block_frequencies(fn, live.cfg),
-        "pressure": [row.at[:2] for row in pressure_per_instruction(live)],
+    ranges = {
+        (reg.number, lanes): segments(part)
+        for reg, interval in live.intervals.items()
+        for lanes, part in ({0: interval.main} | interval.subranges).items()
+        if part
     }
+    return {
+        **_intervals(ranges),
+        "frequencies": block_frequencies(fn, live.cfg),
+        "pressure": [(row.at.sgpr, row.at.vector) for row in pressure_per_instruction(live)],
+    }
+
+
+def _intervals(ranges: Ranges) -> dict[str, object]:
+    extents = {key: [segment[:2] for segment in part] for key, part in ranges.items()}
+    return {"intervals": extents, "value numbers": ranges}
+
+
+def weights(fn: Function) -> dict[int, float]:
+    """Spill weights by register number. They are the input's only if nothing is split."""
+    report = llvm.llc(write(fn), "-passes=greedy<all>,print<live-intervals>").stderr
+    return {int(n): float(w) for n, w in re.findall(r"^%(\d+) \[.*weight:(\S+)", report, re.M)}

@@ -49,6 +49,13 @@ class LiveRange(list[Segment]):
     def values(self) -> list[Slot]:
         return list(dict.fromkeys(segment.value for segment in self))
 
+    def spans(self) -> list[tuple[Slot, Slot]]:
+        """Where it is live, whatever the value: segments that touch are joined."""
+        spans: list[tuple[Slot, Slot]] = []
+        for start, end, _ in self:
+            spans.append((spans.pop()[0] if spans and spans[-1][1] is start else start, end))
+        return spans
+
     def overlaps(self, start: Slot, end: Slot) -> bool:
         at = bisect_right(self, start, key=_END)
         return at < len(self) and self[at].start < end

@@ -7,15 +7,20 @@ from amdgpu_ra.analysis.liveness import Liveness
 from amdgpu_ra.analysis.slots import Entry
 from amdgpu_ra.ir.instruction import EARLY_CLOBBER, RegOperand, VirtReg
 
-# A class that spans both vector files counts as VGPRs, as in LLVM.
-_COLUMN = {"sgpr": 0, "vgpr": 1, "av": 1, "agpr": 2}
+_COLUMN = {"sgpr": 0, "vgpr": 1, "agpr": 2, "av": 3}
 _HIGH_HALVES = int("01" * 32, 2)
 
 
 class Pressure(NamedTuple):
     sgpr: int
     vgpr: int
+    """A class that spans both vector files counts here."""
     agpr: int
+
+    @property
+    def vector(self) -> int:
+        """The one vector number that `amdgpu-print-rp` gives: that of the fuller file."""
+        return max(self.vgpr, self.agpr)
 
 
 class InstructionPressure(NamedTuple):
@@ -51,7 +56,7 @@ def live_at(liveness: Liveness, entry: Entry, file: str = "vgpr") -> dict[VirtRe
         {
             reg: lanes
             for reg, lanes in side.items()
-            if lanes and _COLUMN[classes[reg].kind] == _COLUMN[file]
+            if lanes and classes[reg].kind.replace("av", "vgpr") == file
         }
         for side in sides
     ]
@@ -76,7 +81,7 @@ def _walk_up(
 ) -> list[InstructionPressure]:
     """Go up a block from what is live at its end: results stop being live, and inputs start."""
     classes = liveness.fn.classes
-    now = [0, 0, 0]
+    now = [0, 0, 0, 0]
     for reg, lanes in live.items():
         now[_COLUMN[classes[reg].kind]] += dwords(lanes)
 
@@ -107,7 +112,10 @@ def _walk_up(
                 defined = interval.lanes_at(entry.base) if interval.subranges else reg.lanes
                 set_lanes(reg, live[reg] | operand.lanes & defined)
         reading = plus([pair for pair in results if pair[1].flags & EARLY_CLOBBER], entry)
-        rows.append(
-            InstructionPressure(entry, Pressure(*now), Pressure(*map(max, writing, reading)))
-        )
+        # LLVM takes the larger side for AV classes apart from VGPRs, which can count one twice.
+        rows.append(InstructionPressure(entry, _total(*now), _total(*map(max, writing, reading))))
     return rows
+
+
+def _total(sgpr: int, vgpr: int, agpr: int, either: int) -> Pressure:
+    return Pressure(sgpr, vgpr + either, agpr)

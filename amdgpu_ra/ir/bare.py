@@ -37,10 +37,10 @@ def complete_kernel(fn: Function) -> None:
     info = {"isEntryFunction": "true", "stackPtrOffsetReg": "$sgpr32", "argumentInfo": arguments}
     fn.fields = {"name": fn.name, "tracksRegLiveness": "true", INFO: info}
     fn.fields[INFO] = info | {key: str(reg) for key, reg in top_registers(fn).items()}
-    _infer_live_ins(fn)
+    infer_live_ins(fn)
 
 
-def _infer_live_ins(fn: Function) -> None:
+def infer_live_ins(fn: Function) -> None:
     """List each physical register that a block needs from before it, if the typist has not."""
     needs: list[set[PhysReg]] = [set() for _ in fn.blocks]
     changed = True

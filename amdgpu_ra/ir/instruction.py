@@ -208,10 +208,20 @@ class Instruction:
                 break
             shown = classes.get(each.reg) if classes and isinstance(each.reg, VirtReg) else None
             results.append(each.text(True, shown))
-        inputs = ", ".join(map(str, self.operands[len(results) :]))
+        inputs = ", ".join(_input_text(each, classes) for each in self.operands[len(results) :])
         left = f"{', '.join(results)} = " if results else ""
         tail = self.tail if inputs else self.tail.removeprefix(",")
         return f"{left}{self.flags}{self.opcode.name}{' ' if inputs else ''}{inputs}{tail}"
 
     def __repr__(self) -> str:
         return self.text()
+
+
+def _input_text(operand: Operand, classes: Mapping[VirtReg, RegClass] | None) -> str:
+    """A named register is in no `registers:` list, and this may be all that gives its class."""
+    if isinstance(operand, str):
+        return operand
+    reg = operand.reg
+    if classes and operand.flags & (DEF | UNDEF) and isinstance(reg, VirtReg):
+        return operand.text(False, None if reg.name.isdecimal() else classes[reg])
+    return operand.text()

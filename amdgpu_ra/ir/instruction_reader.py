@@ -42,6 +42,9 @@ _NOT_A_REGISTER = re.compile(
 _VCC, _VCC_LO = register("vcc"), register("vcc_lo")
 _KIND_OF_FILE = {"vcc": "sgpr", "ttmp": "sgpr", "special": "sgpr"}
 
+WATERFALL_TRAITS = frozenset(("mubuf", "mtbuf", "mimg", "vimage", "vsample"))
+"""These opcodes may have a scalar operand in vector registers, until the waterfall pass has run."""
+
 
 class LineError(Exception):
     """Something is wrong with the line being read. The caller knows which line that is."""
@@ -191,6 +194,7 @@ class InstructionReader:
         else:
             kind = self._classes[operand].kind
         fits = needed.kind in (kind, "mixed") or (needed.kind == "av" and kind != "sgpr")
+        fits |= needed.kind == "sgpr" and bool(opcode.traits & WATERFALL_TRAITS)
         if not fits or operand.lanes.bit_count() != needed.units:
             bits = 16 * operand.lanes.bit_count()
             raise LineError(
@@ -233,7 +237,7 @@ def _is_call(opcode: Opcode) -> bool:
 
 def _cut_tail(text: str) -> tuple[str, str]:
     """Part the operands from the debug location and memory operands that follow them."""
-    after = text.rfind('"', 0, text.rfind("::")) + 1 if text.startswith("&") else 0
+    after = text.find('"', 2) + 1 if text.startswith('&"') else 0
     memory = text.find("::", after)
     if memory < 0:
         inputs, tail = text, ""

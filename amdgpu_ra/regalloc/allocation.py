@@ -10,6 +10,7 @@ from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.events import Assigned, Dequeued, Order, Queued, StageChanged, Unassigned
 from amdgpu_ra.regalloc.matrix import Matrix
 from amdgpu_ra.regalloc.policies import Policies, Stage, Waiting
+from amdgpu_ra.regalloc.split.interference import BlockInterference
 from amdgpu_ra.target.classes import RegClass, widened
 from amdgpu_ra.target.registers import PhysReg
 
@@ -26,6 +27,7 @@ class Allocation:
 
         self.register_map: dict[VirtReg, PhysReg] = {}
         self.matrix = Matrix(editor)
+        self.by_block = BlockInterference(editor, self.matrix)
         self.weights: dict[VirtReg, float] = {}
         self.stages: dict[VirtReg, Stage] = {}
         self.cascades: dict[VirtReg, int] = {}
@@ -80,7 +82,7 @@ class Allocation:
             (register.unit // matrix.grain + offset, start, end, reg)
             for reg, register in self.register_map.items()
             for offset, part in matrix.cells(self.intervals[reg])
-            for start, end, _ in part
+            for start, end in part
         }
         held = {
             (number, *segment)

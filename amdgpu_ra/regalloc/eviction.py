@@ -4,6 +4,7 @@ A *cascade number* keeps this from going round in circles. A range gets a fresh 
 it evicts, its victims inherit that, and only a higher number may evict a lower one.
 """
 
+from functools import partial
 from math import inf
 
 from amdgpu_ra.ir.instruction import VirtReg
@@ -16,6 +17,7 @@ from amdgpu_ra.regalloc.events import (
     Order,
     Verdict,
 )
+from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.regalloc.policies import Contest, Stage
 from amdgpu_ra.regalloc.turn import Turn
 from amdgpu_ra.target.registers import PhysReg
@@ -28,15 +30,13 @@ def try_evict(
     allocation: Allocation, reg: VirtReg, order: Order, turn: Turn, spare_callee_saved: bool = False
 ) -> PhysReg | None:
     """Clear the register whose occupants cost least to evict, if any can be."""
-    best = None
+    pricing, best, options = Pricing(allocation, reg, turn), None, []
     bound = EvictionCost(0, allocation.weights[reg]) if spare_callee_saved else NO_BOUND
-    lost = allocation.matrix.lost_to_calls(allocation.intervals[reg])
-    options = []
     for register in order.registers:
         if spare_callee_saved and allocation.is_unused_callee_saved(register):
             options.append(EvictionOption(register, Verdict.CALLEE_SAVED))
             continue
-        options.append(option := price(allocation, reg, register, bound, turn, lost))
+        options.append(option := pricing.price(register, bound))
         if option.verdict is Verdict.CHEAPEST and option.cost:
             best, bound = register, option.cost
             if register in order.hints:
@@ -47,43 +47,56 @@ def try_evict(
 def try_evict_from_hint(allocation: Allocation, reg: VirtReg, hint: PhysReg, turn: Turn) -> bool:
     """Clear the hinted register, if that breaks fewer hints than it mends."""
     bound = EvictionCost(allocation.classes[reg].copy_cost, 0)
-    lost = allocation.matrix.lost_to_calls(allocation.intervals[reg])
-    option = price(allocation, reg, hint, bound, turn, lost, for_hint=True)
+    option = Pricing(allocation, reg, turn, for_hint=True).price(hint, bound)
     chosen = hint if option.verdict is Verdict.CHEAPEST else None
     return _carry_out(allocation, reg, [option], chosen, turn, for_hint=True) is not None
 
 
-def price(
-    allocation: Allocation,
-    reg: VirtReg,
-    register: PhysReg,
-    bound: EvictionCost,
-    turn: Turn,
-    lost: int,
-    for_hint: bool = False,
-) -> EvictionOption:
-    """What it costs to clear `register` for `reg`, or the first reason that it cannot be done."""
-    interval, matrix = allocation.intervals[reg], allocation.matrix
-    if matrix.fixed_blocker(interval, register, lost):
-        return EvictionOption(register, Verdict.FIXED)
-    cost, heaviest = EvictionCost(0, 0), None
-    for victims in matrix.occupants(interval, register):
-        if len(victims) >= MOST_VICTIMS:
-            return EvictionOption(register, Verdict.CROWDED)
-        for victim in victims:
-            if refusal := untouchable(allocation, reg, victim, turn):
-                return EvictionOption(register, refusal, victim)
-            if allocation.weights[victim] > cost.weight or heaviest is None:
-                heaviest = victim
-            broken = matrix.grain * _broken_hints(allocation, reg, victim)  # Counted per unit.
-            cost = EvictionCost(cost.broken_hints + broken, allocation.weights[heaviest])
-            if refusal := _holds_on(allocation, reg, victim, for_hint):
-                return EvictionOption(register, refusal, victim, cost)
-            if cost >= bound:
-                return EvictionOption(register, Verdict.COSTLIER, victim, cost)
-            if bound is not NO_BOUND and _would_only_shuffle(allocation, reg, victim, register):
+class Pricing:
+    """What it would cost one range to clear each register. Each occupant is judged only once."""
+
+    def __init__(
+        self, allocation: Allocation, reg: VirtReg, turn: Turn, for_hint: bool = False
+    ) -> None:
+        self._allocation, self._reg, self._turn, self._for_hint = allocation, reg, turn, for_hint
+        self._matrix, self._interval = allocation.matrix, allocation.intervals[reg]
+        self._lost = self._matrix.lost_to_calls(self._interval)
+        self._occupants = Memo(partial(self._matrix.occupants_of_row, self._interval.main.spans()))
+        self._judgements = Memo(self._judge)
+
+    def price(self, register: PhysReg, bound: EvictionCost) -> EvictionOption:
+        """The cost of clearing `register`, or the first reason that it cannot be done."""
+        if self._matrix.fixed_blocker(self._interval, register, self._lost):
+            return EvictionOption(register, Verdict.FIXED)
+        cost, heaviest, all_victims = EvictionCost(0, 0), None, []
+        for row in self._matrix.row_numbers(register):
+            victims = self._occupants[row]
+            if len(victims) >= MOST_VICTIMS:
+                return EvictionOption(register, Verdict.CROWDED)
+            for victim in victims:
+                refusal, own = self._judgements[victim]
+                if refusal:
+                    return EvictionOption(register, refusal, victim, own)
+                heaviest = victim if own.weight >= cost.weight else heaviest
+                cost = EvictionCost(
+                    cost.broken_hints + own.broken_hints, max(cost.weight, own.weight)
+                )
+                if cost >= bound:
+                    return EvictionOption(register, Verdict.COSTLIER, victim, cost)
+            all_victims += victims
+        for victim in all_victims if bound is not NO_BOUND else ():
+            if _would_only_shuffle(self._allocation, self._reg, victim, register):
                 return EvictionOption(register, Verdict.NOWHERE_TO_GO, victim, cost)
-    return EvictionOption(register, Verdict.CHEAPEST, heaviest, cost)
+        return EvictionOption(register, Verdict.CHEAPEST, heaviest, cost)
+
+    def _judge(self, victim: VirtReg) -> tuple[Verdict | None, EvictionCost]:
+        """Why `victim` cannot be evicted, if it cannot, and what it adds for each row it is in."""
+        allocation, reg = self._allocation, self._reg
+        refusal = untouchable(allocation, reg, victim, self._turn)
+        refusal = refusal or _holds_on(allocation, reg, victim, self._for_hint)
+        # LLVM counts a broken hint once for each unit.
+        broken = 0 if refusal else self._matrix.grain * _broken_hints(allocation, reg, victim)
+        return refusal, EvictionCost(broken, allocation.weights[victim])
 
 
 def untouchable(
@@ -144,8 +157,9 @@ def _would_only_shuffle(
     if is_urgent(allocation, reg, victim):
         return False
     matrix = allocation.matrix
+    spans = theirs.main.spans()
     whole = [
-        (offset, theirs.main)
+        (offset, spans)
         for offset in range(len(matrix.row_numbers(allocation.register_map[victim])))
     ]
     others = allocation.class_order(allocation.classes[victim]).registers

@@ -17,19 +17,22 @@ from amdgpu_ra.target.registers import PhysReg
 
 _HIGH_HALVES = int("01" * 32, 2)
 
-Cells = list[tuple[int, LiveRange]]
-"""An interval cut along the matrix's rows: each row's offset, with the range that lies in it."""
+Spans = list[tuple[Slot, Slot]]
+Cells = list[tuple[int, Spans]]
+"""An interval cut along the matrix's rows: each row's offset, with what lies in it."""
 
 
 class Row:
     """The segments assigned to one dword or half, sorted. They never overlap."""
 
-    __slots__ = ("ends", "owners", "starts")
+    __slots__ = ("changes", "ends", "owners", "starts")
 
     def __init__(self) -> None:
         self.starts: list[Slot] = []
         self.ends: list[Slot] = []
         self.owners: list[VirtReg] = []
+        self.changes = 0
+        """Goes up with each change, so that what was worked out from the row can be kept."""
 
     def between(self, start: Slot, end: Slot) -> slice:
         """The segments that overlap a stretch."""
@@ -58,7 +61,8 @@ class Matrix:
     def add(self, interval: LiveInterval, register: PhysReg) -> None:
         for offset, part in self.cells(interval):
             row = self.rows[register.unit // self.grain + offset]
-            for start, end, _ in part:
+            row.changes += 1
+            for start, end in part:
                 at = bisect_right(row.ends, start)
                 row.starts.insert(at, start)
                 row.ends.insert(at, end)
@@ -67,7 +71,8 @@ class Matrix:
     def remove(self, interval: LiveInterval, register: PhysReg) -> None:
         for offset, part in self.cells(interval):
             row = self.rows[register.unit // self.grain + offset]
-            for start, end, _ in part:
+            row.changes += 1
+            for start, end in part:
                 at = bisect_right(row.ends, start)
                 if at == len(row.ends) or row.owners[at] is not interval.reg:
                     raise LookupError(
@@ -80,7 +85,7 @@ class Matrix:
         found = self._cells.get(interval)
         if found is None:
             units = range(0, interval.reg.lanes.bit_length(), self.grain)
-            parts = interval.parts.items()
+            parts = [(lanes, part.spans()) for lanes, part in interval.parts.items()]
             found = self._cells[interval] = [
                 (unit // self.grain, part)
                 for unit in units
@@ -121,7 +126,7 @@ class Matrix:
         first = register.unit // self.grain
         for offset, part in cells:
             row = self.rows[first + offset]
-            for start, end, _ in part:
+            for start, end in part:
                 at = bisect_right(row.ends, start)
                 if at < len(row.ends) and row.starts[at] < end:
                     return row.owners[at]
@@ -133,12 +138,16 @@ class Matrix:
         Like LLVM, this takes the main range for every row, so it may name a range that meets
         only a dead lane.
         """
-        for number in self.row_numbers(register):
-            row = self.rows[number]
-            found: list[VirtReg] = []
-            for start, end, _ in interval.main:
-                found += row.owners[row.between(start, end)]
-            yield list(dict.fromkeys(found)) if len(found) > 1 else found
+        spans = interval.main.spans()
+        return (self.occupants_of_row(spans, row) for row in self.row_numbers(register))
+
+    def occupants_of_row(self, spans: Spans, number: int) -> list[VirtReg]:
+        row = self.rows[number]
+        found: list[VirtReg] = []
+        for start, end in spans:
+            first = bisect_right(row.ends, start)
+            found += row.owners[first : bisect_left(row.starts, end, first)]
+        return list(dict.fromkeys(found)) if len(found) > 1 else found
 
     # Interference from the code itself
 
@@ -177,7 +186,7 @@ class Matrix:
             return None
         for offset, part in self.cells(interval):
             fixed = self.fixed(register.unit // self.grain + offset)
-            for start, end, _ in part:
+            for start, end in part:
                 at = fixed.first_ending_after(start)
                 while at < len(fixed) and fixed[at].start < end:
                     # An overlap that starts with a copy between the two is the same value twice.
@@ -185,30 +194,6 @@ class Matrix:
                         return Fixed.OPERAND
                     at += 1
         return None
-
-    def extent(self, register: PhysReg, block: int) -> tuple[Slot, Slot] | None:
-        """Where interference that touches a block first starts and last ends."""
-        start, end = self._live.slots.start(block), self._live.slots.end(block)
-        firsts, lasts = [], []
-        for number in self.row_numbers(register):
-            row = self.rows[number]
-            found = row.between(start, end)
-            if found.start < found.stop:
-                firsts.append(row.starts[found.start])
-                lasts.append(row.ends[found.stop - 1])
-            if register.mask & self._named_units:
-                fixed = self.fixed(number)
-                at = fixed.first_ending_after(start)
-                while at < len(fixed) and fixed[at].start < end:
-                    firsts.append(fixed[at].start)
-                    lasts.append(fixed[at].end)
-                    at += 1
-        if calls := self._live.calls:
-            for slot, kept in calls[bisect_left(calls, (start,)) : bisect_left(calls, (end,))]:
-                if register.mask & ~kept:
-                    firsts.append(slot)
-                    lasts.append(slot.entry.dead)
-        return (min(firsts), max(lasts)) if firsts else None
 
 
 def _copies(entry: Entry, reg: VirtReg, register: PhysReg) -> bool:

@@ -1,9 +1,12 @@
 """Grows and prices the region in which a range could have one particular register."""
 
 from math import inf
+from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Slot
+from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.regalloc.split.events import Border, Outcome
+from amdgpu_ra.regalloc.split.interference import NOWHERE, Footprint
 from amdgpu_ra.regalloc.split.placement import SpillPlacement
 from amdgpu_ra.regalloc.split.prologue import after_prologue
 from amdgpu_ra.regalloc.split.uses import UseBlock, Uses
@@ -11,82 +14,106 @@ from amdgpu_ra.target.registers import PhysReg
 
 GROWTH_BUDGET = 10_000
 _BATCH = 8
+_NO_CHANCE = {True: Border.MUST_LEAVE, False: Border.ANYWHERE}
+
+Wishes = tuple[tuple[Border, Border], ...]
+"""For each block with uses, where it wants the value at its entry and at its exit."""
 
 
-class Landmarks:
-    """What every candidate for one range needs to know about a block, looked up once."""
+class Candidate(NamedTuple):
+    """With no register, this is the *compact* region: the uses, and as little else as can be."""
+
+    register: PhysReg | None
+    outcome: Outcome
+    cost: int
+    """The summed frequency of the copies that it needs."""
+    region: "Region | None" = None
+
+
+class Search:
+    """Prices one range's candidates. Registers that are in the way alike share one region."""
 
     def __init__(self, uses: Uses) -> None:
         self.uses, self.editor = uses, uses.editor
+        self.interference = uses.allocation.by_block
         self.bundles = self.editor.cfg.edge_bundles
-        self._points: dict[int, tuple[Slot, Slot, Slot]] = {}
+        self.first_split_point = Memo(self._first_split_point)
+        self._through = sum(1 << block for block in uses.through)
+        self._regions: Memo[tuple[Wishes, Footprint | None], Region] = Memo(
+            lambda key: Region(self, *key)
+        )
 
-    def points(self, block: int) -> tuple[Slot, Slot, Slot]:
-        """The block's start, and the first and last places where a copy can go."""
-        if block not in self._points:
-            slots = self.editor.slots
-            first = after_prologue(self.editor, block)
-            start = slots.start(block)
-            last = slots.first_terminator(block).base
-            self._points[block] = start, first.base if first.instruction else start, last
-        return self._points[block]
+    def _first_split_point(self, block: int) -> Slot:
+        first = after_prologue(self.editor, block)
+        return first.base if first.instruction else self.editor.slots.start(block)
 
+    def evaluate(self, register: PhysReg | None, bound: float = inf) -> Candidate:
+        wishes, cost = [], 0
+        taken = self.interference.footprint(register) if register else NOWHERE
+        for use in self.uses.blocks:
+            entry, exit, copies = self.wishes_of(use, register, taken)
+            too_early = use.first.entry.base < self.first_split_point[use.block]
+            if too_early and entry in (Border.MEMORY, Border.MUST_LEAVE):
+                return Candidate(register, Outcome.PROLOGUE, cost)
+            cost += copies * self.editor.frequencies[use.block]
+            if cost >= bound:
+                return Candidate(register, Outcome.COSTLIER, cost)
+            wishes.append((entry, exit))
+        footprint = taken.within(self._through) if register else None
+        region = self._regions[tuple(wishes), footprint]
+        if region.failure:
+            return Candidate(register, region.failure, cost)
+        cost += region.cost
+        return Candidate(
+            register, Outcome.CHEAPEST if cost < bound else Outcome.COSTLIER, cost, region
+        )
 
-class Candidate:
-    """With no register, this is the *compact* region: the uses, and as little else as can be."""
+    def wishes_of(
+        self, use: UseBlock, register: PhysReg | None, taken: Footprint
+    ) -> tuple[Border, Border, int]:
+        """A block with uses wants the register at both ends, unless something is in the way.
 
-    def __init__(self, landmarks: Landmarks, register: PhysReg | None) -> None:
-        self.register, self._marks = register, landmarks
-        self._uses, self._editor = landmarks.uses, landmarks.editor
-        self.placement = SpillPlacement(self._editor, landmarks.bundles)
-        self.cost = 0
-        """The summed frequency of the copies that it needs."""
-        self.region: frozenset[int] = frozenset()
-        self.through: list[int] = []
-        """The blocks without uses that the search reached."""
-        self._borders: list[tuple[Border, Border]] = []
-        self._clashes: dict[int, tuple[Slot, Slot] | None] = {}
-
-    def clash(self, block: int) -> tuple[Slot, Slot] | None:
-        if self.register and block not in self._clashes:
-            self._clashes[block] = self._uses.allocation.matrix.extent(self.register, block)
-        return self._clashes.get(block)
-
-    def evaluate(self, bound: float = inf) -> Outcome:
-        for use in self._uses.blocks:
-            if not self._weigh_use_block(use):
-                return Outcome.PROLOGUE
-            if self.cost >= bound:
-                return Outcome.COSTLIER
-        for use, borders in zip(self._uses.blocks, self._borders, strict=True):
-            self.placement.constrain(use.block, *borders)
-        if failure := self._grow():
-            return failure
-        self.region = self.placement.in_register()
-        if not self.region:
-            return Outcome.NO_REGION
-        self.cost += self._border_copies()
-        return Outcome.CHEAPEST if self.cost < bound else Outcome.COSTLIER
-
-    def _weigh_use_block(self, use: UseBlock) -> bool:
-        """A block with uses wants the register at both ends, unless something is in the way."""
+        Also gives the copies that it then needs inside, whatever its neighbours decide.
+        """
+        if (taken.at_entry & taken.at_exit) >> use.block & 1:  # By far the commonest case.
+            return _NO_CHANCE[use.live_in], _NO_CHANCE[use.live_out], use.live_in + use.live_out
         leaves_value = use.live_out and use.last.entry.code.opcode.name != "IMPLICIT_DEF"
         entry = Border.REGISTER if use.live_in else Border.ANYWHERE
         exit = Border.REGISTER if leaves_value else Border.ANYWHERE
-        if clash := self.clash(use.block):
-            start, first_point, last_point = self._marks.points(use.block)
-            since, until = clash
-            if use.live_in and since < use.first:
-                entry = Border.MUST_LEAVE if since <= start else Border.MEMORY
-                if use.first.entry.base < first_point:
-                    return False
-            if use.live_out and (until >= last_point or until > use.last):
-                exit = Border.MUST_LEAVE if until >= last_point else Border.MEMORY
-            copy_in = use.live_in and (since < use.first or since < use.last)
-            copy_out = use.live_out and (until >= last_point or until > use.first)
-            self.cost += (copy_in + copy_out) * self._editor.frequencies[use.block]
-        self._borders.append((entry, exit))
-        return True
+        clash = (
+            self.interference.extent(register, use.block)
+            if register and taken.somewhere >> use.block & 1
+            else None
+        )
+        if clash is None:
+            return entry, exit, 0
+        since, until = clash
+        past_branch = until >= self.interference.last_split_point[use.block]
+        if use.live_in and since < use.first:
+            at_start = since <= self.editor.slots.start(use.block)
+            entry = Border.MUST_LEAVE if at_start else Border.MEMORY
+        if use.live_out and (past_branch or until > use.last):
+            exit = Border.MUST_LEAVE if past_branch else Border.MEMORY
+        copy_in = use.live_in and (since < use.first or since < use.last)
+        copy_out = use.live_out and (past_branch or until > use.first)
+        return entry, exit, copy_in + copy_out
+
+
+class Region:
+    """The edge bundles on which the value is in the register, once spill placement has settled."""
+
+    def __init__(self, search: Search, wishes: Wishes, footprint: Footprint | None) -> None:
+        self._search, self._wishes, self._footprint = search, wishes, footprint
+        self._uses, self._editor = search.uses, search.editor
+        self.placement = SpillPlacement(self._editor, search.bundles)
+        self.through: list[int] = []
+        """The blocks without uses that the search reached."""
+        for use, borders in zip(self._uses.blocks, wishes, strict=True):
+            self.placement.constrain(use.block, *borders)
+        failure = self._grow()
+        self.bundles = self.placement.in_register()
+        self.failure = failure or (None if self.bundles else Outcome.NO_REGION)
+        self.cost = 0 if self.failure else self._border_copies()
 
     def _grow(self) -> Outcome | None:
         """Bring in the blocks without uses, outward from the bundles that want the register."""
@@ -95,7 +122,7 @@ class Candidate:
         while True:
             reached = []
             for bundle in won:
-                blocks = self._marks.bundles.blocks[bundle]
+                blocks = self._search.bundles.blocks[bundle]
                 if (budget := budget - len(blocks)) <= 0:
                     return Outcome.TOO_LARGE
                 reached += [block for block in blocks if block in waiting]
@@ -103,9 +130,9 @@ class Candidate:
             if not reached:
                 return None
             self.through += reached
-            if self.register is None:
+            if self._footprint is None:
                 self._discourage(reached)
-            elif not self._weigh_through_blocks(reached):
+            elif not self._weigh_through_blocks(reached, self._footprint):
                 return Outcome.PROLOGUE
             won = self.placement.settle()
 
@@ -118,19 +145,21 @@ class Candidate:
         for block in blocks:
             self.placement.constrain(block, Border.MEMORY, Border.MEMORY, strength=2)
 
-    def _weigh_through_blocks(self, blocks: list[int]) -> bool:
+    def _weigh_through_blocks(self, blocks: list[int], taken: Footprint) -> bool:
         """LLVM hands these over eight at a time, and the order decides which bundle votes first."""
         free: list[int] = []
         hindered: list[tuple[int, Border, Border]] = []
         for block in blocks:
-            if clash := self.clash(block):
-                start, first_point, last_point = self._marks.points(block)
-                if self._editor.slots.following(start.entry).base < first_point:
+            if taken.somewhere >> block & 1:
+                slots = self._editor.slots
+                if (
+                    slots.following(slots.starts[block]).base
+                    < self._search.first_split_point[block]
+                ):
                     return False
-                entry = Border.MUST_LEAVE if clash[0] <= start else Border.MEMORY
-                hindered.append(
-                    (block, entry, Border.MUST_LEAVE if clash[1] >= last_point else Border.MEMORY)
-                )
+                entry = Border.MUST_LEAVE if taken.at_entry >> block & 1 else Border.MEMORY
+                exit = Border.MUST_LEAVE if taken.at_exit >> block & 1 else Border.MEMORY
+                hindered.append((block, entry, exit))
             else:
                 free.append(block)
             if len(hindered) == _BATCH:
@@ -150,15 +179,16 @@ class Candidate:
 
     def _border_copies(self) -> int:
         """A copy wherever a block did not get its wish, or the value changes place in passing."""
-        frequencies, ends, total = self._editor.frequencies, self._marks.bundles.of, 0
-        for use, borders in zip(self._uses.blocks, self._borders, strict=True):
+        frequencies, ends, total = self._editor.frequencies, self._search.bundles.of, 0
+        for use, borders in zip(self._uses.blocks, self._wishes, strict=True):
             for live, bundle, border in zip(
                 (use.live_in, use.live_out), ends[use.block], borders, strict=True
             ):
-                if live and (bundle in self.region) != (border is Border.REGISTER):
+                if live and (bundle in self.bundles) != (border is Border.REGISTER):
                     total += frequencies[use.block]
+        taken = self._footprint.somewhere if self._footprint else 0
         for block in self.through:
-            inside = (ends[block][0] in self.region) + (ends[block][1] in self.region)
-            if inside == 1 or (inside == 2 and self.clash(block)):
+            inside = (ends[block][0] in self.bundles) + (ends[block][1] in self.bundles)
+            if inside == 1 or (inside == 2 and taken >> block & 1):
                 total += inside * frequencies[block]
         return total

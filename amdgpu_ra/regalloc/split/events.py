@@ -37,6 +37,8 @@ class LocalSplitWeighed(Event):
 class Border(Enum):
     """Where a block would like the value to be as it crosses the block's entry or exit."""
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are hashed often.
+
     ANYWHERE = "does not care"
     REGISTER = "prefers the register"
     MEMORY = "prefers it elsewhere"

@@ -1,12 +1,16 @@
 """Splitting a range that stays inside one block."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import inf
+from operator import itemgetter
+from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import SPACING, Entry, Slot
 from amdgpu_ra.ir.instruction import UNDEF, VirtReg
 from amdgpu_ra.regalloc.events import Order
+from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.regalloc.policies import Stage, f32
 from amdgpu_ra.regalloc.range_edit import class_allowed
 from amdgpu_ra.regalloc.split.events import LocalSplitWeighed, Window
@@ -20,23 +24,34 @@ HYSTERESIS = 2007 / 2048
 _UPPER_LANES = 0xFFFFFFFF00000000
 
 
+class Offer(NamedTuple):
+    """A `Window`, for whichever register it turns out to be in."""
+
+    margin: float
+    feasible: bool
+    first: int
+    last: int
+    estimate: float
+    obstacle: float
+
+
 def try_local_split(uses: Uses, order: Order) -> list[VirtReg]:
     """Cut out the run of uses that would outweigh, by the widest margin, what is in its way."""
     allocation, slots = uses.allocation, uses.slots
     if len(uses.blocks) != 1 or len(slots) <= 2:
         return []
-    best, to_beat = None, 0.0
-    widest: dict[PhysReg, tuple[float, Window]] = {}
+    best, to_beat, widest = None, 0.0, []
+    rows = Memo(lambda row: row_gap_weights(uses, row))
+    # Many registers have the same weights in the same gaps.
+    offers: Memo[tuple[float, ...], list[Offer]] = Memo(lambda gaps: list(windows(uses, gaps)))
     for register in order.registers:
-        for window in windows(uses, register, gap_weights(uses, register)):
-            margin = f32(window.estimate - window.obstacle)
-            if f32(window.estimate * HYSTERESIS) >= window.obstacle and margin > to_beat:
-                best, to_beat = window, f32(HYSTERESIS * margin)
-            if register not in widest or margin > widest[register][0]:
-                widest[register] = margin, window
-    allocation.emit(
-        LocalSplitWeighed(uses.reg, tuple(slots), tuple(w for _, w in widest.values()), best)
-    )
+        found = offers[gap_weights(uses, register, rows)]
+        for offer in found:
+            if offer.feasible and offer.margin > to_beat:
+                best, to_beat = Window(register, *offer[2:]), f32(HYSTERESIS * offer.margin)
+        if found:
+            widest.append(Window(register, *max(found, key=itemgetter(0))[2:]))
+    allocation.emit(LocalSplitWeighed(uses.reg, tuple(slots), tuple(widest), best))
     if best is None:
         return []
 
@@ -51,7 +66,7 @@ def try_local_split(uses: Uses, order: Order) -> list[VirtReg]:
     return list(pieces)
 
 
-def windows(uses: Uses, register: PhysReg, gaps: list[float]) -> Iterator[Window]:
+def windows(uses: Uses, gaps: tuple[float, ...]) -> Iterator[Offer]:
     """Slide over the uses: grow a window that could win the register, shrink one that cannot."""
     editor, slots = uses.editor, uses.slots
     frequency = f32(
@@ -66,7 +81,7 @@ def windows(uses: Uses, register: PhysReg, gaps: list[float]) -> Iterator[Window
             length = slots[last].number - slots[first].number + copies * SPACING
             estimate = f32(f32(frequency * (new_gaps + 1)) / (length + 25 * SPACING))
             feasible = f32(estimate * HYSTERESIS) >= obstacle
-            yield Window(register, first, last, estimate, obstacle)
+            yield Offer(f32(estimate - obstacle), feasible, first, last, estimate, obstacle)
         if not feasible:
             first += 1
             if first < last:
@@ -84,35 +99,42 @@ def _gaps_after(uses: Uses, first: int, last: int) -> int:
     )
 
 
-def gap_weights(uses: Uses, register: PhysReg) -> list[float]:
+def gap_weights(uses: Uses, register: PhysReg, rows: dict[int, list[float]]) -> tuple[float, ...]:
     """For each gap between two uses, the heaviest thing that holds `register` during it."""
-    allocation, matrix, slots = uses.allocation, uses.allocation.matrix, uses.slots
-    start, end = uses.blocks[0].first, uses.blocks[0].last
-    gaps = [0.0] * (len(slots) - 1)
-
-    def cover(since: Slot, until: Slot, weight: float) -> None:
-        # Interference at an instruction counts in the gaps on both sides of it.
-        gap = max(bisect_left(slots, since.entry.base) - 1, 0)
-        while gap < len(gaps):
-            gaps[gap] = max(gaps[gap], weight)
-            gap += 1
-            if slots[gap].entry.base >= until:
-                break
-
-    for number in matrix.row_numbers(register):
-        row = matrix.rows[number]
-        found = row.between(start, end)
-        for since, until, owner in zip(
-            row.starts[found], row.ends[found], row.owners[found], strict=True
-        ):
-            cover(since, until, allocation.weights[owner])
-        for since, until, _ in matrix.fixed(number):
-            if until > start and since < end:
-                cover(since, until, inf)
+    matrix, slots = uses.allocation.matrix, uses.slots
+    layers = [rows[number] for number in matrix.row_numbers(register)]
     if register.mask & matrix.lost_to_calls(uses.interval):
-        for slot, _ in uses.editor.calls:
-            if slots[0].entry.reg <= slot < slots[-1].entry.base:
-                cover(slot, slot.entry.dead, inf)
+        calls = (
+            at for at, _ in uses.editor.calls if slots[0].entry.reg <= at < slots[-1].entry.base
+        )
+        layers.append(_cover(slots, ((at, at.entry.dead, inf) for at in calls)))
+    return tuple(map(max, *layers) if len(layers) > 1 else layers[0])
+
+
+def row_gap_weights(uses: Uses, number: int) -> list[float]:
+    matrix, start, end = uses.allocation.matrix, uses.blocks[0].first, uses.blocks[0].last
+    row = matrix.rows[number]
+    found = row.between(start, end)
+    weights = map(uses.allocation.weights.__getitem__, row.owners[found])
+    fixed = [
+        (since, until, inf)
+        for since, until, _ in matrix.fixed(number)
+        if until > start and since < end
+    ]
+    return _cover(
+        uses.slots, chain(zip(row.starts[found], row.ends[found], weights, strict=True), fixed)
+    )
+
+
+def _cover(slots: list[Slot], spans: Iterable[tuple[Slot, Slot, float]]) -> list[float]:
+    """Interference at an instruction counts in the gaps on both sides of it."""
+    gaps = [0.0] * (len(slots) - 1)
+    for since, until, weight in spans:
+        for gap in range(bisect_left(slots, since.entry.base, 1) - 1, len(gaps)):
+            if weight > gaps[gap]:
+                gaps[gap] = weight
+            if slots[gap + 1].entry.base >= until:
+                break
     return gaps
 
 

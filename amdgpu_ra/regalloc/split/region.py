@@ -10,7 +10,7 @@ from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.events import Order
 from amdgpu_ra.regalloc.policies import Stage
 from amdgpu_ra.regalloc.split.blocks import arrive_in, depart_in, isolate, pass_through
-from amdgpu_ra.regalloc.split.candidates import Candidate, Landmarks
+from amdgpu_ra.regalloc.split.candidates import Candidate, Search
 from amdgpu_ra.regalloc.split.events import Outcome, RegionOption, RegionSplitWeighed
 from amdgpu_ra.regalloc.split.splitter import REMAINDER, Splitter
 from amdgpu_ra.regalloc.split.uses import Uses, live_blocks
@@ -26,39 +26,38 @@ HINT_SHARE = 75
 
 def try_region_split(uses: Uses, order: Order) -> list[VirtReg]:
     """Split round the cheapest register's region, and round the compact region if there is one."""
-    landmarks = Landmarks(uses)
-    compact: Candidate | None = Candidate(landmarks, None)
-    if not uses.through or (compact and compact.evaluate() is not Outcome.CHEAPEST):
+    search = Search(uses)
+    compact = search.evaluate(None) if uses.through else None
+    if compact and not compact.region:
         compact = None
     # Without a compact region, the fallback is to isolate each block, and that is the cost to beat.
     bound = inf if compact else uses.spill_cost()
-    best = cheapest_region(landmarks, order.registers, bound, "region", compact)
+    best = cheapest_region(search, order.registers, bound, "region", compact)
     chosen = [each for each in (best, compact) if each]
-    return split_around(landmarks, chosen, "region") if chosen else []
+    return split_around(search, chosen, "region") if chosen else []
 
 
 def cheapest_region(
-    landmarks: Landmarks,
+    search: Search,
     registers: Iterable[PhysReg],
     bound: float,
     kind: str,
     compact: Candidate | None = None,
 ) -> Candidate | None:
-    relative, best, options = landmarks.editor.relative, None, []
+    relative, best, options = search.editor.relative, None, []
     for register in registers:
-        candidate = Candidate(landmarks, register)
-        outcome = candidate.evaluate(best.cost if best else bound)
-        priced = outcome in (Outcome.CHEAPEST, Outcome.COSTLIER)
-        options.append(
-            RegionOption(register, outcome, relative(candidate.cost) if priced else None)
-        )
-        if outcome is Outcome.CHEAPEST:
+        candidate = search.evaluate(register, best.cost if best else bound)
+        priced = candidate.outcome in (Outcome.CHEAPEST, Outcome.COSTLIER)
+        cost = relative(candidate.cost) if priced else None
+        options.append(RegionOption(register, candidate.outcome, cost))
+        if candidate.outcome is Outcome.CHEAPEST:
             best = candidate
-    records = (each.placement.record() if each else None for each in (best, compact))
+    records = (
+        each.region.placement.record() if each and each.region else None for each in (best, compact)
+    )
     winner = best.register if best else None
-    reg = landmarks.uses.reg
-    landmarks.editor.trace.append(
-        RegionSplitWeighed(reg, kind, relative(bound), tuple(options), winner, *records)
+    search.editor.trace.append(
+        RegionSplitWeighed(search.uses.reg, kind, relative(bound), tuple(options), winner, *records)
     )
     return best
 
@@ -74,11 +73,11 @@ def try_split_within(
     """Split round one of `registers`, if that can be done for less than `bound`."""
     if not bound or not allocation.policies.may_split(reg, kind):
         return False
-    landmarks = Landmarks(Uses(allocation, reg))
-    if not any(use.live_in or use.live_out for use in landmarks.uses.blocks):
+    search = Search(Uses(allocation, reg))
+    if not any(use.live_in or use.live_out for use in search.uses.blocks):
         return False
-    if best := cheapest_region(landmarks, registers, bound, kind):
-        turn.requeue += split_around(landmarks, [best], kind)
+    if best := cheapest_region(search, registers, bound, kind):
+        turn.requeue += split_around(search, [best], kind)
     return best is not None
 
 
@@ -108,21 +107,21 @@ def try_split_around_hint(allocation: Allocation, reg: VirtReg, hint: PhysReg, t
     return try_split_within(allocation, reg, [hint], scale(saved, HINT_SHARE, 100), "hint", turn)
 
 
-def split_around(landmarks: Landmarks, candidates: list[Candidate], kind: str) -> list[VirtReg]:
+def split_around(search: Search, candidates: list[Candidate], kind: str) -> list[VirtReg]:
     """Make a piece for each candidate's region. The first has the first pick of the bundles."""
-    uses = landmarks.uses
+    uses = search.uses
     splitter = Splitter(uses, kind)
-    holder: dict[int, tuple[int, Candidate]] = {}
+    holder: dict[int, tuple[int, PhysReg | None]] = {}
     reached: dict[int, None] = {}
     for candidate in candidates:
-        if bundles := candidate.region.difference(holder):
-            holder |= dict.fromkeys(bundles, (splitter.open(), candidate))
-            reached |= dict.fromkeys(candidate.through)
+        if candidate.region and (bundles := candidate.region.bundles.difference(holder)):
+            holder |= dict.fromkeys(bundles, (splitter.open(), candidate.register))
+            reached |= dict.fromkeys(candidate.region.through)
     regional = len(splitter.pieces)
 
     def at_border(block: int, side: int, live: bool = True) -> Crossing:
-        piece, candidate = holder.get(landmarks.bundles.of[block][side], (REMAINDER, None))
-        clash = candidate.clash(block) if candidate else None
+        piece, register = holder.get(search.bundles.of[block][side], (REMAINDER, None))
+        clash = search.interference.extent(register, block) if register else None
         return (piece, clash[side] if clash else None) if live else (REMAINDER, None)
 
     for use in uses.blocks:

@@ -50,7 +50,7 @@ class Splitter:
             self._stretches.append((start, end, piece))
 
     def last_split_point(self, block: int) -> Slot:
-        return self.slots.first_terminator(block).base
+        return self.allocation.by_block.last_split_point[block]
 
     # Each of these copies the value if it is live there, and gives the slot of the change-over.
 
