@@ -135,7 +135,7 @@ def test_the_server_is_local_and_wants_its_token(tmp_path):
             url = f"http://127.0.0.1:{details['port']}/api/contents"
             with fetch(f"{url}?token={details['token']}", timeout=60) as answer:
                 names = [each["name"] for each in json.load(answer)["content"]]
-            assert any(name.startswith("00") for name in names)
+            assert "contents.ipynb" in names
             with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
                 fetch(url, timeout=60)
             refusal.value.close()

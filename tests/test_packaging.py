@@ -76,5 +76,5 @@ def test_the_wheel_works_away_from_the_checkout(installed, tmp_path):
     assert Path(where.strip()) == installed / "amdgpu_ra" / "data"
     assert "$vgpr0" in python("-m", "amdgpu_ra", "allocate", "saxpy")
     python("-m", "amdgpu_ra", "lab", "--copy-only")
-    assert list((tmp_path / "workbook").glob("00*.ipynb"))
+    assert (tmp_path / "workbook" / "contents.ipynb").is_file()
     assert files_in(tmp_path / "workbook") == files_in(ROOT / "notebooks")

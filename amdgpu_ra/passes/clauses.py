@@ -100,10 +100,12 @@ def dying_inputs(editor: Editor, clause: Clause) -> dict[VirtReg, int]:
 def mark_with_kills(editor: Editor, clause: Clause, dying: dict[VirtReg, int]) -> None:
     """A KILL is no code at all, but it counts as a read. An input that lives on needs none."""
     above = clause.loads[-1]
+    notes, above.notes = above.notes, ()  # Debug values stay below the KILLs.
     for reg, lanes in dying.items():
         in_parts = bool(editor.intervals[reg].subranges)
         operands = _naming(editor, reg, lanes, _shared_input_flags(clause, reg), in_parts)
         above = editor.insert_after(above, editor.build("KILL", operands))
+    above.notes = notes
 
 
 def mark_with_bundle(editor: Editor, clause: Clause) -> None:

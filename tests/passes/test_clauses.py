@@ -57,6 +57,12 @@ def test_kills_are_llvms(kernel):
 
 
 @pytest.mark.llvm
+@pytest.mark.parametrize("name", ["stencil", "image_filter", "half_dot"])
+def test_kills_sit_among_debug_values_as_llvms_do(name):
+    assert_as_llvm(with_debug_values(ra.load(f"{name}.unclaused"), Random(1)))
+
+
+@pytest.mark.llvm
 @pytest.mark.parametrize("name", ["saxpy", "stencil", "image_filter", "nbody", "saxpy_debug"])
 def test_bundles_are_allocated_and_become_assembly(name):
     fn = ra.load(f"{name}.unclaused", "gfx906")
