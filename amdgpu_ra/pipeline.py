@@ -12,10 +12,12 @@ from amdgpu_ra.passes import (
     clauses,
     nsa,
     nsa_shrink,
+    scc_copies,
     sgpr_lanes,
     sgpr_scratch,
     sgpr_spills_2016,
     slot_colouring,
+    waterfall,
     whole_wave,
 )
 from amdgpu_ra.regalloc import rewriter
@@ -55,14 +57,21 @@ class Job:
     policies: Policies
     max_carriers: int | None = None
     clause_form: str = "kill"
+    keep_scc: scc_copies.KeepScc = field(default_factory=scc_copies.KeepScc)
     runs: list[Allocation] = field(default_factory=list)
     carrier_pool: int = 0
+
+    def legalise(self, step: Callable[[Editor, scc_copies.KeepScc], Editor]) -> None:
+        if self.runs:
+            raise Error("this pass makes virtual registers, so put it before greedy.")
+        self.editor = step(self.editor, self.keep_scc)
 
     def form_clauses(self) -> None:
         clauses.form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
 
     def greedy(self, name: str) -> None:
         if not self.runs:
+            waterfall.require_scalar_operands(self.editor.fn)
             prepare(self.editor)
         pool = self.carrier_pool if name == "wwm" and self.carrier_pool else -1
         self.runs.append(Allocation(self.editor, name, self.policies, pool))
@@ -90,6 +99,8 @@ class Job:
 
 
 PASSES: dict[str, Callable[[Job], None]] = {
+    "waterfall": lambda job: job.legalise(waterfall.insert_waterfall_loops),
+    "scc-copies": lambda job: job.legalise(scc_copies.lower_scc_copies),
     "si-form-memory-clauses": Job.form_clauses,
     "greedy": lambda job: job.greedy("all"),
     "greedy<all>": lambda job: job.greedy("all"),
@@ -117,10 +128,12 @@ def run(
     policies: Policies | None = None,
     max_carriers: int | None = None,
     clauses: str = "kill",
+    keep_scc: scc_copies.KeepScc | None = None,
 ) -> Result:
     """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is.
 
     `clauses` is how `si-form-memory-clauses` marks a clause: `"kill"` or `"bundle"`.
+    `keep_scc` is how `waterfall` and `scc-copies` save and restore SCC.
     """
     names = [name.strip() for name in passes.split(",")] if isinstance(passes, str) else passes
     for name in names:
@@ -130,7 +143,9 @@ def run(
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return _run(names, fn, Job(Editor(fn), policies or Policies(), max_carriers, clauses))
+        keep_scc = keep_scc or scc_copies.KeepScc()
+        job = Job(Editor(fn), policies or Policies(), max_carriers, clauses, keep_scc)
+        return _run(names, fn, job)
     finally:
         if collecting:
             gc.enable()

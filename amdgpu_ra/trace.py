@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from amdgpu_ra.ir.function import Function, LiveIns
+from amdgpu_ra.ir.function import CERTAIN, Block, Function, LiveIns
 from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
 from amdgpu_ra.target.classes import RegClass
 
@@ -162,8 +162,60 @@ class SlotCreated(Edit):
         fn.fields["stack"] = [*fn.stack, entry]
 
 
+@dataclass(frozen=True, slots=True)
+class SuccessorsSet(Edit):
+    """Where a block can go next, each with its probability."""
+
+    block: int
+    successors: tuple[tuple[int, int], ...]
+
+    def apply(self, fn: Function) -> None:
+        fn.blocks[self.block].successors = dict(self.successors)
+
+
+@dataclass(frozen=True, slots=True)
+class BlocksSplit(Edit):
+    """A new block begins at each of these instructions, and all blocks are numbered afresh."""
+
+    starts: frozenset[int]
+
+    def apply(self, fn: Function) -> None:
+        blocks: list[Block] = []
+        moved, last_pieces = {}, []
+        for old in fn.blocks:
+            moved[old.index] = len(blocks)
+            blocks.append(Block(len(blocks), old.label, {}, old.live_ins, [], old.line))
+            for each in old.instructions:
+                if each.id in self.starts:
+                    blocks[-1].successors = {len(blocks): CERTAIN}
+                    blocks.append(Block(len(blocks), line=each.line))
+                blocks[-1].instructions.append(each)
+            last_pieces.append(blocks[-1])
+        names = {f"%bb.{old}": f"%bb.{new}" for old, new in moved.items()}
+        for old, piece in zip(fn.blocks, last_pieces, strict=True):
+            piece.successors = {moved[to]: odds for to, odds in old.successors.items()}
+            piece.instructions = [
+                each.with_operands(names.get(str(op), op) for op in each.operands)
+                if each.opcode.is_terminator
+                else each
+                for each in piece.instructions
+            ]
+        fn.blocks = blocks
+
+
 def replay(fn: Function, events: Iterable[Event]) -> Function:
     """What `fn` looks like after these events. Any prefix of a trace will do."""
+    since_split: list[Event] = []
+    for event in events:
+        if isinstance(event, BlocksSplit):
+            fn, since_split = _replay_within_blocks(fn, since_split), []
+            event.apply(fn)
+        else:
+            since_split.append(event)
+    return _replay_within_blocks(fn, since_split)
+
+
+def _replay_within_blocks(fn: Function, events: Iterable[Event]) -> Function:
     fn = fn.copy()
     current = {each.id: each for each in fn.instructions()}
     # Where each inserted instruction goes: after an id, or at the top of a block.
