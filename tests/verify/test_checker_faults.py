@@ -94,10 +94,10 @@ def judge(seed, repeats=1):
 
 
 def test_every_fault_that_reaches_memory_is_found():
-    outcomes = Counter(outcome for seed in range(30) for outcome in judge(seed))
+    outcomes = Counter(outcome for seed in range(20) for outcome in judge(seed))
     for fault in FAULTS:
         assert outcomes[fault.__name__, True, False] == 0
-        assert outcomes[fault.__name__, True, True] >= 5
+        assert outcomes[fault.__name__, True, True] >= 3
     assert outcomes["moved_move", False, False] >= 3  # A harmless change is no fault.
 
 

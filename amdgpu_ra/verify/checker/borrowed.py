@@ -10,7 +10,7 @@ from amdgpu_ra.ir.instruction import Instruction, RegOperand
 from amdgpu_ra.target.registers import register
 from amdgpu_ra.verify.checker import shapes
 from amdgpu_ra.verify.checker.cells import BlockCells, Cell, cells_of
-from amdgpu_ra.verify.checker.values import Nothing, Value, lanes_of, patched
+from amdgpu_ra.verify.checker.values import UNDEFINED, Nothing, Value, lanes_of, patched
 
 SCC_CELLS = cells_of(RegOperand(register("scc")))
 
@@ -32,6 +32,8 @@ class Loan:
         """None while EXEC is the program's own."""
         self._owed: list[Value] = []
         self._disturbed: dict[int, Value] = {}
+        self.stored_when_on: set[Cell] = set()
+        """Cells of slots whose last store was an ordinary one, which skips the inactive lanes."""
         self.spoilt = 0
         """Units of registers whose inactive lanes were overwritten and not put back."""
 
@@ -82,7 +84,7 @@ class Loan:
             if mask & cases:
                 sure = mask & cases == cases
                 moved[lane] = cells.read(source, lane) if sure else [_SCRATCH_MASK] * len(to)
-        self._patch(to, cells.read(source), mask)
+        self._patch(to, self._read(source), mask)
         for lane, values in moved.items():
             cells.write_lane(to, lane, values)
 
@@ -90,8 +92,17 @@ class Loan:
         self._patch(to, [_SPILLED_SGPR] * len(to), self._both_cases(1 << lane))
         self._cells.write_lane(to, lane, values)
 
+    def _read(self, cells: Sequence[Cell]) -> list[Value]:
+        return [
+            patched(value, UNDEFINED, self._lanes_off, self.every_lane)
+            if cell in self.stored_when_on
+            else value
+            for cell, value in zip(cells, self._cells.read(cells), strict=True)
+        ]
+
     def _patch(self, to: Sequence[Cell], values: Sequence[Value], mask: int) -> None:
-        for cell, old, new in zip(to, self._cells.read(to), values, strict=True):
+        for cell, old, new in zip(to, self._read(to), values, strict=True):
+            self.stored_when_on.discard(cell)
             self._cells.held[cell] = patched(old, new, mask, self.every_lane)
             if isinstance(cell, int):
                 self._disturbed.setdefault(cell, old)

@@ -88,10 +88,11 @@ class Mover:
             self.forget_rest(operand)
         if vector and mask is not None:
             self._loan.move(to, source, mask)
+        elif operand.is_def:
+            self.write(to, self._cells.read(source), vector)
         else:
-            self.write(
-                to, self._cells.read(source) if operand.is_def else self.read(operand), vector
-            )
+            self.write(to, self.read(operand), vector)
+            self._loan.stored_when_on.update(to)
 
     def _lane_move(self, instruction: Instruction) -> bool:
         to, source = instruction.regs[:2]
