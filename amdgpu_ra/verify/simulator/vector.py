@@ -1,4 +1,4 @@
-"""The vector ALU: fetches an instruction's inputs, applies a row of the table, writes under EXEC."""
+"""The vector ALU: fetches the inputs, applies a row of the table, writes under EXEC."""
 
 import re
 from collections.abc import Callable
@@ -41,7 +41,8 @@ def find(name: str) -> Action | None:
     if stem.startswith("PK_") and stem.endswith("_F32") and (row := find_row(stem[3:])):
         return partial(_packed, row[1])
     if row := find_row(stem):
-        return partial(_compute, *row[0].split(":"), row[1], stem.startswith(LOW_FROM_LOW))
+        results, inputs = row[0].split(":")
+        return partial(_compute, results, inputs, row[1], stem.startswith(LOW_FROM_LOW))
     return None
 
 

@@ -147,8 +147,9 @@ class Wave:
         kept = _HALF << 16 - shift
         if isinstance(old, int) and isinstance(new, int):
             return old & kept | (new & _HALF) << shift
-        moved = (self.spread(new) & np.uint64(_HALF)) << np.uint64(shift)
-        return self.spread(old) & np.uint64(kept) | moved
+        moved: Array = (self.spread(new) & np.uint64(_HALF)) << np.uint64(shift)
+        merged: Array = self.spread(old) & np.uint64(kept) | moved
+        return merged
 
     def write_scalar(self, operand: Operand, bits: int, unknown: int = 0) -> None:
         self.write(operand, to_cells(bits, unknown, width_of(operand)))
