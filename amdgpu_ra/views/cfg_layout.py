@@ -1,8 +1,8 @@
 """Where to draw a control-flow graph's blocks and edges. It draws nothing itself.
 
 Blocks sit in rows, each below the blocks that lead to it except round a loop. An edge to the next
-row is a straight line. A longer one runs down a track to the right of the blocks, and one that
-goes back runs up a track to their left, so no edge crosses a block.
+row is a straight line. A longer one runs down a track on the nearer side of the blocks, and one
+that goes back runs up a track to their left, so no edge crosses a block.
 
 Columns and rows are 1 apart, and y grows downwards. Scale each axis as you please.
 """
@@ -56,9 +56,10 @@ def layout(fn: Function) -> Layout:
     row = _rows(cfg)
     column = _columns(cfg, row)
     links = [(block.index, target) for block in fn.blocks for target in block.successors]
-    left = _tracks([link for link in links if row[link[1]] <= row[link[0]]], row, column, -1)
-    right = _tracks([link for link in links if row[link[1]] > row[link[0]] + 1], row, column, 1)
-    tracks = left | right
+    long = [link for link in links if row[link[1]] != row[link[0]] + 1]
+    right = [link for link in long if row[link[1]] > row[link[0]] and column[link[0]] >= 0]
+    left = sorted(set(long) - set(right))
+    tracks = _tracks(left, row, column, -1) | _tracks(right, row, column, 1)
 
     sides = [x + side * NODE_WIDTH / 2 for x in column.values() for side in (-1, 1)]
     shift = MARGIN - min([*sides, *tracks.values()])
@@ -69,8 +70,8 @@ def layout(fn: Function) -> Layout:
     edges = []
     for source, target in links:
         track = tracks[source, target] + shift if (source, target) in tracks else None
-        is_back = (source, target) in left
-        points = _route(nodes[source], nodes[target], track, is_back)
+        is_back = row[target] <= row[source]
+        points = _route(nodes[source], nodes[target], track)
         probability = fn.blocks[source].successors[target] / CERTAIN
         edges.append(Edge(source, target, probability, is_back, points))
     width = max([*sides, *tracks.values()]) + shift + MARGIN
@@ -130,7 +131,7 @@ def _tracks(
         reach[row[block]] = max(reach.get(row[block], 0), side * x + NODE_WIDTH / 2)
     tracks = {}
     for source, target in sorted(links, key=lambda link: abs(row[link[0]] - row[link[1]])):
-        if side < 0:
+        if row[target] <= row[source]:
             passed = range(row[target], row[source] + 1)
         else:
             passed = range(row[source] + 1, row[target])
@@ -140,11 +141,11 @@ def _tracks(
     return tracks
 
 
-def _route(source: Node, target: Node, track: float | None, is_back: bool) -> tuple[Point, ...]:
+def _route(source: Node, target: Node, track: float | None) -> tuple[Point, ...]:
     bottom, top = source.y + NODE_HEIGHT / 2, target.y - NODE_HEIGHT / 2
     if track is None:
         return (source.x, bottom), (target.x, top)
-    port = NODE_WIDTH * (-0.3 if is_back else 0.3)
+    port = NODE_WIDTH * (-0.3 if track < source.x else 0.3)
     below, above = bottom + 0.12, top - 0.2
     return (
         (source.x + port, bottom),

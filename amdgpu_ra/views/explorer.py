@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from amdgpu_ra.errors import Error
-from amdgpu_ra.target.budget import LDS_SIZE, WORKGROUP, Budget, budget_of
+from amdgpu_ra.target.budget import AGPR_ALLOC, LDS_SIZE, WORKGROUP, Budget, budget_of
 from amdgpu_ra.target.gpus import GPUS, Gpu, gpu
 from amdgpu_ra.target.occupancy import Occupancy, divide_up, occupancy
 from amdgpu_ra.views.canvas import FAINT, INK, WIDTH, Picture, styled
@@ -97,7 +97,10 @@ class OccupancyExplorer(widgets.VBox):  # type: ignore[misc]
     @property
     def budget(self) -> Budget:
         size, lds = self.controls["workgroup"].value, self.controls["lds_kib"].value * 1024
-        return budget_of(self.gpu, {WORKGROUP: f"{size},{size}", LDS_SIZE: str(lds)})
+        attributes = {WORKGROUP: f"{size},{size}", LDS_SIZE: str(lds)}
+        if not self.controls["agprs"].value:  # LLVM notices that, and sets none aside.
+            attributes[AGPR_ALLOC] = "0"
+        return budget_of(self.gpu, attributes)
 
     def sentences(self) -> list[str]:
         target, budget, now = self.gpu, self.budget, self.occupancy()

@@ -192,8 +192,8 @@ def control_flow(
         if edge.probability < 1:
             (x0, y0), (x1, y1) = edge.points[:2]
             is_straight = len(edge.points) == 2
-            x, y = ((x0 + x1) / 2, (y0 + y1) / 2) if is_straight else (x0, y1 + 0.1)
-            side = "right" if x1 < x0 or edge.is_back else "left"
+            x, y = (x1, (y0 + y1) / 2 + 0.05) if is_straight else (x0, y1 + 0.1)
+            side = "right" if edge.points[1:3][-1][0] < x0 else "left"
             axes.text(x, y, f"  {edge.probability:.0%}  ", size=7.5, ha=side, va="center")
         lines[edge.source] += f"; to bb.{edge.target} {edge.probability:.0%}"
     assert isinstance(axes.figure, Figure)

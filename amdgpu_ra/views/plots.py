@@ -80,12 +80,16 @@ def _after_allocation(
     counts: dict[int, int] = {}
     marks: dict[str, list[int]] = {"store": [], "reload": []}
     first_rows = {entry.block: row for entry, row in reversed(before.row_of.items())}
+    # A deleted instruction shows what the last one held, or at the top of a block the first.
+    opening = {entry.block: held[entry.id][0] for entry in reversed(after.entries)}
     row, latest, passed = 0, 0, -1
     for entry in result.slots:
         row = row_of.get(entry.id, max(row, first_rows.get(entry.block, row)))
         passed = row_of.get(entry.id, passed)
         latest, kind = held.get(entry.id, (latest, None))
-        if entry.id is not None:
+        if entry.id is None:
+            latest = opening.get(entry.block, latest)
+        else:
             counts[row] = max(counts.get(row, 0), latest)
         if kind == f"{prefix}stores":
             marks["store"].append(row)
@@ -225,7 +229,7 @@ def staircase(
             edgecolor=colour, linestyle=dashes, linewidth=1.8
         )
         for step in found:
-            if len(subjects) == 1:
+            if len(subjects) == 1 and step.most not in marks:
                 axes.text(step.most + 1, step.waves + 0.1, str(step.most), size=8, color=FAINT)
             for count in (each for each in marks if step.fewest <= each <= step.most):
                 axes.plot([count], [step.waves], "o", color=COLOURS["conflict"], zorder=4)

@@ -26,6 +26,11 @@ def test_pressure_draws_the_table_the_budget_and_the_spill_code():
         assert len(parts[f"{count} {kind}"].get_xdata()) == count
 
 
+def test_copies_deleted_at_the_top_of_a_block_leave_no_dip():
+    held = drawn(plots.pressure(ra.allocate(ra.load("saxpy"))))["held after allocation"]
+    assert list(held.get_data().values[:4]) == [1, 1, 1, 1]
+
+
 def test_the_peak_is_stacked_as_high_as_the_pressure():
     fn = ra.load("nbody")
     bars = plots.peak(fn).figure.axes[0].collections
