@@ -11,6 +11,7 @@ from functools import singledispatch
 from math import inf
 
 from amdgpu_ra.passes.sgpr_lanes import Lane, LanesGiven, SpillLowered
+from amdgpu_ra.passes.sgpr_scratch import SentThroughScratch
 from amdgpu_ra.passes.slot_colouring import SlotsColoured
 from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.range_edit import DeadDefRemoved
@@ -277,7 +278,8 @@ def _dead_def_removed(event: DeadDefRemoved) -> str:
 def _slots_coloured(event: SlotsColoured) -> str:
     return (
         f"Slots that are never in use together are shared: {len(event.places)} become "
-        f"{len(set(event.places.values()))}, and {event.bytes_before} bytes {event.bytes_after}."
+        f"{len(set(event.places.values()))}, and take {event.bytes_after} bytes "
+        f"in place of {event.bytes_before}."
     )
 
 
@@ -317,4 +319,13 @@ def lane_move(event: SpillLowered, given: Sequence[Lane]) -> str:
     return (
         f"{event.register.short} {verb} {where}, in place of %stack.{event.slot}: "
         f"{count(len(event.instructions), 'instruction')} and no trip to memory."
+    )
+
+
+@sentence.register
+def _sent_through_scratch(event: SentThroughScratch) -> str:
+    way = "goes to" if event.is_store else "comes from"
+    return (
+        f"{event.register.short} {way} %stack.{event.slot} in scratch through "
+        f"{event.borrowed.short}, which is borrowed, and EXEC {event.exec_kept.value}."
     )

@@ -2,6 +2,7 @@
 
 from amdgpu_ra.errors import OutOfRegistersError
 from amdgpu_ra.result import Result
+from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.greedy.board import storyboard
 from amdgpu_ra.views.stepper.panes import (
     Badge,
@@ -57,4 +58,5 @@ def step(
     `"defer"`, `"split"`, `"placement"`, `"spill"`, `"lanes"`, `"recolour"` or `"rewrite"`.
     `follow` is a register to trace through every pane, such as `"%7"` or `"v3"`.
     """
-    return Stepper(storyboard(result, run, start, follow))
+    with collector.paused():
+        return Stepper(storyboard(result, run, start, follow))

@@ -188,7 +188,8 @@ class Ranges(Pane):
         `marks` has the names of the bars for each style. `shelves` are labelled, `outlines` are
         drawn over the registers, and `ticks` go on the first shelf.
         """
-        cue = {"marks": marks, "shelves": shelves, "outlines": outlines, "ticks": ticks}
+        joined = {style: "\n".join(names) for style, names in (marks or {}).items()}
+        cue = {"marks": joined, "shelves": shelves, "outlines": outlines, "ticks": ticks}
         return Shown(self, {key: value for key, value in cue.items() if value})
 
 

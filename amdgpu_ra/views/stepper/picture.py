@@ -111,7 +111,7 @@ class _Sheet:
             if track.style:
                 self.pen.rectangle((left, y, WIDTH - MARGIN, y + height), "#eeeeee")
                 self.text(left + 4, y + height / 2, track.note if height > 9 else "", FAINT)
-        focus = cue.get("marks", {}).get("focus", ())
+        focus = cue.get("marks", {}).get("focus", "").splitlines()
         for bar in pane.bars:
             if bar.row is not None and bar.since <= self.now < bar.until:
                 style = "focus" if bar.name in focus else bar.style

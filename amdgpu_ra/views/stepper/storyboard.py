@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.views.palette import COLOURS
+from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.panes import Json, Pane, Shown
 from amdgpu_ra.views.words import count
 
@@ -84,12 +85,14 @@ class Storyboard:
             lines.append(f"Step {at - span.start + 1}: {self.frames[at].sentence}")
         return "\n".join(lines)
 
+    @collector.paused()
     def png(self) -> bytes:
         """A still picture, for where scripts do not run."""
         from amdgpu_ra.views.stepper.picture import picture
 
         return picture(self, self.span_at(self.start)[-1] if self.poster is None else self.poster)
 
+    @collector.paused()
     def packed(self) -> bytes:
         """All that the browser needs, as deflated JSON."""
         numbers: dict[Pane, int] = {}

@@ -7,7 +7,7 @@ from amdgpu_ra.passes.sgpr_lanes import LanesGiven, SpillLowered
 from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.spill.events import Spilled, StoresHoisted
 from amdgpu_ra.regalloc.split.events import LocalSplitWeighed, RegionSplitWeighed, Split
-from amdgpu_ra.trace import E, Event, PassStarted
+from amdgpu_ra.trace import E, Event, Inserted, PassStarted, Removed, Replaced
 
 # These stand alone, with the changes that follow them.
 _WHOLE = {
@@ -37,6 +37,10 @@ class Beat:
     def last(self, kind: type[E]) -> E | None:
         found: list[E] | None = self.by_kind.get(kind)
         return found[-1] if found else None
+
+    def edited(self, *kinds: type[Inserted | Replaced | Removed]) -> list[int]:
+        """The ids of the instructions that had these kinds of edit."""
+        return [each.instruction.id for kind in kinds for each in self.by_kind.get(kind, ())]
 
 
 def beats(trace: Iterable[Event]) -> Iterator[Beat]:

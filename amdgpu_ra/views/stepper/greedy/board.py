@@ -1,19 +1,19 @@
 """Walks a trace once, with a tab for each run, and chooses where to open."""
 
-import gc
-
 from amdgpu_ra.errors import Error, OutOfRegistersError
-from amdgpu_ra.regalloc.events import Assigned, RunStarted
+from amdgpu_ra.regalloc.events import Assigned, Queued, RunStarted
 from amdgpu_ra.regalloc.split.events import RegionSplitWeighed
 from amdgpu_ra.result import Result
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.trace import PassStarted, RegisterCreated
+from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.greedy.beats import beats
 from amdgpu_ra.views.stepper.greedy.chart import Chart
 from amdgpu_ra.views.stepper.greedy.code import EDITS, Code
 from amdgpu_ra.views.stepper.greedy.lanes import Lanes
 from amdgpu_ra.views.stepper.greedy.opening import TABS, open_at
 from amdgpu_ra.views.stepper.greedy.placement import Placements
+from amdgpu_ra.views.stepper.greedy.queue import Queue
 from amdgpu_ra.views.stepper.greedy.run import Run
 from amdgpu_ra.views.stepper.storyboard import Storyboard
 
@@ -38,15 +38,9 @@ def storyboard(
     if not isinstance(found, Result):
         raise Error(f"step shows what allocate gives, and not {type(result).__name__}.")
     board = Storyboard(f"{found.before.name} for {found.before.gpu}", JUMPS)
-    # Nothing here becomes garbage, and looking for any would walk the whole trace again and again.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector.paused():
         _add_frames(board, found)
-    finally:
-        if collecting:
-            gc.enable()
-    open_at(board, found.before, run, start, follow)
+        open_at(board, found.before, run, start, follow)
     return board
 
 
@@ -67,7 +61,9 @@ def _add_frames(board: Storyboard, result: Result) -> None:
             # A run that fails before greedy has no allocation of its own, but shares the editor.
             allocation = next((a for a in allocations if a.name == started.name), result.runs[-1])
             _start_part(board, part, started.name)
-            part = Run(board, code, Chart(code, allocation, started, next(used), board.now))
+            chart = Chart(code, allocation, started, next(used), board.now)
+            ranks = {each.waiting.reg_class.priority for each in beat.all(Queued)}
+            part = Run(board, code, chart, Queue(ranked=len(ranks) > 1))
         elif PassStarted("si-lower-sgpr-spills") in beat.all(PassStarted):
             _start_part(board, part, "lanes")
             part = Lanes(board, code, result)

@@ -65,10 +65,11 @@ class Chart:
             for each, why in reserved(fn).items()
             for at in range(each.width)
         }
+        highest = max((each for each in busy if each < first + budget), default=first)
         masks = {kept for _, kept in self._run.editor.calls}
 
         def state(dword: int) -> tuple[object, ...]:
-            lost = [not kept >> 2 * dword & 1 for kept in masks]
+            lost = [not kept >> 2 * dword & 1 for kept in masks if dword <= highest]
             if start.allocatable >> 2 * dword & 1:
                 return "", "", dword in busy, lost
             if dword in purposes and start.name not in ("wwm", "pre-wwm"):
@@ -109,7 +110,8 @@ class Chart:
         lost: dict[int, list[tuple[int, int]]] = {}
         for slot, kept in self._run.editor.calls:
             if kept not in lost:
-                rows = {row for dword, row in self._rows.items() if not kept >> 2 * dword & 1}
+                safe = {row for dword, row in self._rows.items() if kept >> 2 * dword & 1}
+                rows = set(self._rows.values()) - safe
                 lost[kept] = _stretches(sum(1 << row for row in rows))
             x = self._code.x(slot)
             boxes = [(x, x + 0.25, first, size) for first, size in lost[kept]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import inf
+from operator import add
 from typing import Any, TypeVar
 
 from amdgpu_ra.regalloc import events as greedy
@@ -22,7 +23,7 @@ class Choices:
     """Remembers its words, since the same range blocks the same register again and again."""
 
     def __init__(self) -> None:
-        self._pairs = _Memo(lambda pair: f"{pair[0].short}\xa0{self.names[pair[1]]}")
+        self._places = _Memo(lambda register: f"{register.short} by ")
         self.names = _Memo(lambda each: _FIXED.get(each) or str(each))
 
     def search(self, event: greedy.Searched) -> list[Row]:
@@ -32,7 +33,8 @@ class Choices:
             why = "is free, and a hint" if found in event.order.hints else "is free"
             rows.append(Row((found.short, why), "chosen"))
         if len(blockers) > MOST_ROWS:
-            taken = ", ".join(map(self._pairs.__getitem__, blockers.items()))
+            places = map(self._places.__getitem__, blockers)
+            taken = ", ".join(map(add, places, map(self.names.__getitem__, blockers.values())))
             return [*rows, Row((f"{len(blockers)} taken", taken), "conflict")]
         lost = [
             Row((register.short, f"is taken: {in_the_way(blocker)}"), "conflict")
@@ -55,13 +57,13 @@ class Choices:
         def brief(option: greedy.EvictionOption) -> str:
             if option.victim is None:
                 return option.register.short
-            pair = self._pairs[option.register, option.victim]
-            return f"{pair}\xa0({figure(option.cost.weight)})" if option.cost else pair
+            pair = self._places[option.register] + self.names[option.victim]
+            return f"{pair} ({figure(option.cost.weight)})" if option.cost else pair
 
         rows = [explain(each) for each in event.options if each.register is event.chosen]
         losers = [each for each in event.options if each.register is not event.chosen]
         if len(losers) <= MOST_ROWS:
-            return rows + [*map(explain, losers)]
+            return [*rows, *map(explain, losers)]
         return rows + _grouped(losers, lambda each: _verdict(each.verdict), brief)
 
 
@@ -79,7 +81,8 @@ def local_split(event: split.LocalSplitWeighed) -> list[Row]:
     chosen = event.chosen
     others = [each for each in event.windows if not chosen or each.register is not chosen.register]
     others.sort(key=lambda each: each.obstacle - each.estimate)
-    return [explain(each) for each in (chosen, *others) if each]
+    rows = [explain(each) for each in (chosen, *others) if each]
+    return rows or [Row(("no shorter stretch avoids what cannot be evicted",), "conflict")]
 
 
 def region_split(event: split.RegionSplitWeighed) -> list[Row]:
@@ -121,7 +124,7 @@ def _grouped(
     ]
 
 
-_FIXED: dict[object, str] = {greedy.Fixed.OPERAND: "(named)", greedy.Fixed.CALL: "(call)"}
+_FIXED: dict[object, str] = {greedy.Fixed.OPERAND: "the code", greedy.Fixed.CALL: "a call"}
 
 
 class _Memo(dict[Any, str]):

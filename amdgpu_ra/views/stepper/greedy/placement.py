@@ -19,7 +19,9 @@ from amdgpu_ra.views.stepper.panes import Badge, Edge, Graph, Node, Row, Table
 from amdgpu_ra.views.stepper.storyboard import Storyboard
 from amdgpu_ra.views.words import count, figure, listed
 
-COLUMN, ROW = 170, 76
+COLUMN, ROW = 170, 72
+MOST_STEPS, FEW_STEPS = 24, 4
+"""Each vote is a step, unless there are more than the first. Then they share the second."""
 _SIDES = {1: ("chosen", "in"), 0: ("muted", "undecided"), -1: ("spill", "out")}
 _WISHES = {Border.ANYWHERE: "any", Border.REGISTER: "in", Border.MEMORY: "out"}
 _LEGEND = (("chosen", "in the register"), ("spill", "out of it"), ("muted", "no vote yet"))
@@ -51,7 +53,7 @@ class Placements:
             for each in layout.edges
         ]
         size = cfg_layout.NODE_WIDTH * COLUMN, cfg_layout.NODE_HEIGHT * ROW
-        title = "Spill placement on the control-flow graph"
+        title = "Spill placement"
         return Graph(title, nodes, edges, self._badges, size, _LEGEND, width=7)
 
     def show(self, plan: RegionSplitWeighed) -> None:
@@ -62,7 +64,6 @@ class Placements:
 
     def _settle(self, reg: str, register: str, placement: Placement) -> None:
         board, badges = self._board, self._badges
-        end = board.now + 2 + sum(isinstance(step, Vote) for step in placement.steps)
         wishes: list[Row] = []
         table = Table(f"What each block wants of {reg} and {register}", (), wishes, width=5)
         rows_at: dict[int, list[int]] = {}
@@ -72,13 +73,15 @@ class Placements:
             if key in latest:
                 badges[latest[key]] = badges[latest[key]]._replace(until=board.now)
             latest[key] = len(badges)
-            badges.append(Badge(key, style, text, board.now, end))
+            badges.append(Badge(key, style, text, board.now))
 
         def add(words: str, at: str, rows: list[int]) -> None:
             panes = self._graph.marked(at), table.marked(dict.fromkeys(rows, "focus"))
             board.add(words, *panes, kind="placement", about=[reg])
 
-        opened = False
+        votes = sum(isinstance(step, Vote) for step in placement.steps)
+        together = 1 if votes <= MOST_STEPS else -(-votes // FEW_STEPS)
+        cast = 0
         for step in placement.steps:
             if not isinstance(step, Vote):
                 for bundle in placement.bundles[step.block]:
@@ -86,12 +89,13 @@ class Placements:
                 wishes.append(Row(_wish(step, placement), since=board.now))
                 badge(f"bb.{step.block}", *_short_wish(step))
                 continue
-            if not opened:
-                opened = True
+            if not cast:
                 add(_opening(reg, register, len(wishes)), next(iter(latest), ""), [])
-            style, word = _SIDES[step.value]
-            badge(str(step.bundle), style, word)
-            add(vote(step), str(step.bundle), rows_at.get(step.bundle, []))
+            cast += 1
+            badge(str(step.bundle), *_SIDES[step.value])
+            if cast % together == 0 or cast == votes:
+                tally = f"Votes up to {cast} of {votes} are in. " if together > 1 else ""
+                add(tally + vote(step), str(step.bundle), rows_at.get(step.bundle, []))
         inside = sorted(placement.in_register)
         add(
             f"Nothing changes any more: {reg} is in {register} on {count(len(inside), 'bundle')} "
@@ -99,11 +103,14 @@ class Placements:
             str(min(inside, default="")),
             [],
         )
+        for at in latest.values():
+            badges[at] = badges[at]._replace(until=board.now)
 
 
 def _opening(reg: str, register: str, blocks: int) -> str:
+    pulling = count(blocks, "block pulls", "blocks pull")
     return (
-        f"On which edges should {reg} be in {register}? {count(blocks, 'block pulls', 'blocks pull')} "
+        f"On which edges should {reg} be in {register}? {pulling} "
         "on the numbered edge bundles at entry and exit, each as hard as it runs often."
     )
 

@@ -10,10 +10,12 @@ _STAGES = {stage: stage.name.lower() for stage in Stage}
 
 
 class Queue:
-    def __init__(self) -> None:
+    """`ranked` says whether the ranges differ in their class's rank, which is then shown."""
+
+    def __init__(self, ranked: bool) -> None:
+        self._ranked = ranked
         self.pane = Table("Queue", ("range", "stage", "priority"), [], limit=24, width=3)
-        self.reasons: dict[VirtReg, str] = {}
-        """The priority that each range last had, in words."""
+        self.latest: dict[VirtReg, Queued] = {}
         self._waiting: dict[VirtReg, tuple[Queued, int]] = {}
         self._rows: list[tuple[float, int, int, Row]] = []
 
@@ -21,12 +23,12 @@ class Queue:
         reg = event.waiting.reg
         self.remove(reg, now)
         self._waiting[reg] = event, now
-        self.reasons[reg] = priority_words(event)
+        self.latest[reg] = event
 
     def remove(self, reg: VirtReg, now: int) -> None:
         if reg in self._waiting:
             event, since = self._waiting.pop(reg)
-            cells = str(reg), _STAGES[event.waiting.stage], self.reasons[reg]
+            cells = str(reg), _STAGES[event.waiting.stage], _brief(event, self._ranked)
             self._rows.append((-event.priority, reg.number, since, Row(cells, "", since, now)))
 
     def finish(self) -> None:
@@ -35,7 +37,7 @@ class Queue:
         self.pane.rows = [row for *_, row in sorted(self._rows)]
 
 
-def priority_words(event: Queued) -> str:
+def _brief(event: Queued, ranked: bool) -> str:
     """LLVM packs four rules into one number. Any other policy's number is shown as it is."""
     waiting = event.waiting
     if event.priority != priority(waiting):
@@ -43,7 +45,19 @@ def priority_words(event: Queued) -> str:
     if waiting.stage is Stage.SPLIT:
         return f"last {waiting.size}"
     hint = "hint " if waiting.has_preference else ""
-    rank = f" c{waiting.reg_class.priority}" if waiting.reg_class.priority else ""
+    rank = f" c{waiting.reg_class.priority}" if ranked else ""
     if waiting.is_local:
         return f"{hint}local{rank} {waiting.distance_to_end}"
     return f"{hint}global{rank} {waiting.size}"
+
+
+def priority_words(event: Queued) -> str:
+    waiting = event.waiting
+    if event.priority != priority(waiting):
+        return f"priority {figure(event.priority)}"
+    if waiting.stage is Stage.SPLIT:
+        return f"deferred, length {waiting.size}"
+    hint, rank = "hinted, " * waiting.has_preference, f"class rank {waiting.reg_class.priority}"
+    if waiting.is_local:
+        return f"{hint}local, {rank}, {waiting.distance_to_end} from the end"
+    return f"{hint}global, {rank}, length {waiting.size}"

@@ -1,44 +1,33 @@
 """The frames of one greedy run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
 
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc import events as greedy
-from amdgpu_ra.regalloc.spill.events import Spilled, StoresHoisted
+from amdgpu_ra.regalloc.spill.events import Spilled
 from amdgpu_ra.regalloc.split.events import LocalSplitWeighed, RegionSplitWeighed, Split
 from amdgpu_ra.target.registers import PhysReg
-from amdgpu_ra.trace import Event, Inserted, PassStarted, RegisterCreated, Removed, Replaced
-from amdgpu_ra.views.sentences import eviction, sentence, spilling
+from amdgpu_ra.trace import Event, Inserted, Removed, Replaced
+from amdgpu_ra.views.sentences import sentence
 from amdgpu_ra.views.stepper.greedy import choices
-from amdgpu_ra.views.stepper.greedy.beats import Beat, closes
+from amdgpu_ra.views.stepper.greedy.beats import Beat
 from amdgpu_ra.views.stepper.greedy.chart import Chart
 from amdgpu_ra.views.stepper.greedy.code import Code
-from amdgpu_ra.views.stepper.greedy.queue import Queue
+from amdgpu_ra.views.stepper.greedy.queue import Queue, priority_words
+from amdgpu_ra.views.stepper.greedy.scenes import scene_of
 from amdgpu_ra.views.stepper.panes import Bar, Row, Table
 from amdgpu_ra.views.stepper.storyboard import Storyboard
-from amdgpu_ra.views.words import count, figure
-
-
-class Scene(NamedTuple):
-    """What a beat comes down to."""
-
-    kind: str
-    sentence: str | None
-    reg: VirtReg | None = None
-    others: Sequence[VirtReg] = ()
-    """The victims, or the pieces."""
-
+from amdgpu_ra.views.words import figure
 
 _SECOND_SHELF = {
     "evict": ("evicted", "conflict"),
     "recolour": ("displaced", "conflict"),
     "split": ("pieces", "copy"),
-    "spill": ("what is left", "spill"),
+    "spill": ("left over", "spill"),
 }
 _LEGEND = (
-    ("priority", "hinted ranges first, then global ones, then by class (c1, c2, …)"),
+    ("priority", "hinted ranges first, then global ones, then by class rank (c16 is 16)"),
     ("global", "goes by its length: the longest first"),
     ("local", "is short and in one block, and goes by its distance from the end"),
     ("weight", "how often a range is used for its length; the heavier may evict"),
@@ -46,9 +35,9 @@ _LEGEND = (
 
 
 class Run:
-    def __init__(self, board: Storyboard, code: Code, chart: Chart) -> None:
+    def __init__(self, board: Storyboard, code: Code, chart: Chart, queue: Queue) -> None:
         self._board, self._code, self._chart = board, code, chart
-        self._queue, self._choices = Queue(), choices.Choices()
+        self._queue, self._choices = queue, choices.Choices()
         self._weights: dict[VirtReg, float] = {}
 
     def finish(self) -> None:
@@ -124,9 +113,9 @@ class Run:
         """Where the code pane should be: at the first edit, or else where the range starts."""
         if plan and plan.chosen:
             return int(self._code.x(plan.uses[plan.chosen.first]))
-        edits = beat.all(Inserted) or beat.all(Removed) or beat.all(Replaced)
+        edits = beat.edited(Inserted) or beat.edited(Removed, Replaced)
         if edits and not beat.last(greedy.RunStarted):
-            return min(self._code.by_id.get(each.instruction.id, 0) for each in edits)
+            return min(self._code.by_id.get(id, 0) for id in edits)
         boxes = self._chart.boxes.get(reg, ()) if reg else ()
         return int(min(boxes)[0]) if boxes else 0
 
@@ -138,11 +127,13 @@ class Run:
         notes: list[Row] = []
         head: list[Row] = []
         for event in beat.events:
+            if type(event) in _NOT_NOTED:
+                continue
             match event:
                 case greedy.Dequeued():
                     weight = figure(self._weights.get(event.reg, 0))
-                    reason = self._queue.reasons[event.reg]
-                    head = [Row((str(event.reg), f"weight {weight}, priority {reason}"))]
+                    reason = priority_words(self._queue.latest[event.reg])
+                    head = [Row((str(event.reg), f"weight {weight}; {reason}"))]
                 case greedy.Searched():
                     tried.append([Row(("Is one free?",), "heading"), *self._choices.search(event)])
                 case greedy.EvictionWeighed():
@@ -157,13 +148,13 @@ class Run:
                 case Split():
                     notes += self._pieces(event, beat)
                 case greedy.Evicted():
-                    words = f"goes back in the queue, with cascade number {event.cascade}"
+                    words = f"is queued again, with cascade {event.cascade}"
                     notes.append(Row((str(event.victim), words)))
-                case greedy.Assigned() | greedy.Queued() | Replaced():
-                    pass
-                case _ if type(event) not in _HEADLINES and (words := sentence(event) or ""):
+                case _ if words := sentence(event) or "":
                     notes.append(Row((words,)))
-        return [*head, *notes, *(row for rows in reversed(tried) for row in rows)]
+        # A spill or a split is explained by its own notes, and anything else by its last attempt.
+        tried.insert(len(tried) - (not beat.last(Spilled) and not beat.last(Split)), notes)
+        return [*head, *(row for rows in reversed(tried) for row in rows)]
 
     def _pieces(self, event: Split, beat: Beat) -> list[Row]:
         weights = {each.usage.reg: each.weight for each in beat.all(greedy.Weighed)}
@@ -179,53 +170,9 @@ class Run:
         return rows
 
 
-_HEADLINES = {greedy.Deferred, greedy.RanOut, greedy.CopyElided, Spilled}
-
-
-def scene_of(beat: Beat) -> Scene | None:
-    """The weightiest thing that happened in a beat."""
-    if failure := beat.last(greedy.RanOut):
-        return Scene("failure", sentence(failure), failure.reg)
-    if start := beat.last(greedy.RunStarted):
-        return Scene("start", sentence(start))
-    if spill := beat.last(Spilled):
-        pieces = [each.reg for each in beat.all(RegisterCreated)]
-        return Scene("spill", spilling(spill, beat.events), spill.reg, pieces)
-    if cut := beat.last(Split):
-        return Scene("split", sentence(cut), cut.reg, cut.pieces)
-    if isinstance(plan := beat.events[-1], LocalSplitWeighed | RegionSplitWeighed) and closes(plan):
-        return Scene("plan", sentence(plan), plan.reg)
-    if trial := beat.last(greedy.RecolouringTried):
-        return Scene("recolour", sentence(trial), trial.reg, trial.displaced)
-    if moved := beat.last(greedy.RecolouringEnded) or beat.last(greedy.HintRecoloured):
-        return Scene("recolour", sentence(moved), moved.reg)
-    if hoisted := beat.last(StoresHoisted):
-        return Scene("hoist", sentence(hoisted))
-    weighed = beat.last(greedy.EvictionWeighed)
-    if weighed and (victims := beat.all(greedy.Evicted)):
-        words = eviction(victims, weighed.for_hint)
-        return Scene("evict", words, weighed.reg, [each.victim for each in victims])
-    if deferred := beat.last(greedy.Deferred):
-        words = f"{sentence(weighed)} It" if weighed else str(deferred.reg)
-        return Scene("defer", f"{words} waits at the back of the queue to be split.", deferred.reg)
-    if search := beat.last(greedy.Searched):
-        return Scene("assign", sentence(search), search.reg)
-    return _whole_pass(beat)
-
-
-def _whole_pass(beat: Beat) -> Scene | None:
-    started = beat.last(PassStarted)
-    edits = (*beat.all(Inserted), *beat.all(Replaced), *beat.all(Removed))
-    changed = count(len({each.instruction.id for each in edits}), "instruction")
-    if started and started.name == "virtregrewriter":
-        gone = len(beat.all(greedy.CopyElided))
-        copies = f", and drops {count(gone, 'copy', 'copies')} of a register to itself" * bool(gone)
-        return Scene("rewrite", f"The rewriter puts physical registers into {changed}{copies}.")
-    if not edits and not beat.last(greedy.Assigned):
-        return None
-    if started:
-        return Scene("pass", f"The pass {started.name} changes {changed}.")
-    return Scene("pass", f"That came to nothing but a change to {changed}.")
+# The step's own sentence covers the first few, and the rest are too common to ask about.
+_NOT_NOTED = {greedy.Deferred, greedy.RanOut, greedy.CopyElided, Spilled}
+_NOT_NOTED |= {greedy.Assigned, greedy.Queued, Replaced}
 
 
 @cache

@@ -1,5 +1,5 @@
 // Everything above the panes: tabs, transport, slider, jumps, the sentence and the story.
-import { SIGNS, button, el, linked } from "./dom.js";
+import { SIGNS, button, el, linked, thousands } from "./dom.js";
 
 const PLAY_MS = 900;
 const STORY_CHIPS = 7;
@@ -67,7 +67,7 @@ export function controls(board, player) {
     for (const [kind, jump] of jumps) {
       const found = board.frames.slice(first, end).flatMap((f, at) => (f[1] === kind ? [at] : []));
       jump.hidden = !found.length;
-      jump.replaceChildren(`${kind} `, el("small", "", found.length.toLocaleString("en")));
+      jump.replaceChildren(`${kind} `, el("small", "", thousands(found.length)));
       for (const at of new Set(found.map((each) => Math.round((200 * each) / (end - first - 1))))) {
         const mark = el("i", `ra-is-${board.jumps[kind]}`);
         mark.style.cssText = `left:${at / 2}%;top:${3 * line}px`;

@@ -21,9 +21,11 @@ export function button(text, label, action, className = "") {
   return element;
 }
 
+export const thousands = new Intl.NumberFormat("en").format;
+
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
-const REGISTER = /%stack\.\d+|%(?!bb\.)\w+|\b[sva](?:\d+(?:\.[hl])?\b|\[\d+:\d+\])/g;
+const REGISTER = /%stack\.\d+|%(?!bb\.)\w+|(?<!\w\()\b[sva](?:\d+(?:\.[hl])?\b|\[\d+:\d+\])/g;
 const CODE = new RegExp(
   `(${REGISTER.source})|(;.*)|(%?bb\\.\\d+)|(\\$\\w+)|\\b([A-Z][A-Za-z0-9_]{2,})` +
     "|\\b(implicit-def|implicit|undef|killed|dead|early-clobber|internal)\\b",
@@ -44,14 +46,34 @@ export function linked(text, view, isCode = false, tags = {}) {
   return [...parts, text.slice(done)];
 }
 
+const tagOf = (name, view, tags) =>
+  tags[name]?.find(([since, until]) => since <= view.now && view.now < until)?.[2];
+
 function register(name, view, tags) {
   const element = el("span", "ra-register", name);
   element.dataset.register = name;
-  element.classList.toggle("ra-subject", name === view.about[0]);
-  element.classList.toggle("ra-followed", view.family.has(name));
-  const tag = tags[name]?.find(([since, until]) => since <= view.now && view.now < until);
-  if (tag) element.dataset.tag = tag[2];
+  if (name === view.about[0]) element.classList.add("ra-subject");
+  if (view.family.has(name)) element.classList.add("ra-followed");
+  if (tagOf(name, view, tags)) element.dataset.tag = tagOf(name, view, tags);
   return element;
+}
+
+// All that decides how `linked` shows a text.
+export function looks(text, view, tags = {}) {
+  const state = (name) => [name === view.about[0], view.family.has(name), tagOf(name, view, tags)];
+  return `${text} ${text.match(REGISTER)?.map(state)}`;
+}
+
+// Gives `parent` a child for each [key, make]. One whose key is unchanged stays, already laid out.
+export function patch(parent, wanted) {
+  const keys = new Set(wanted.map(([key]) => key));
+  for (const child of [...parent.children]) if (!keys.has(child.raKey)) child.remove();
+  let next = parent.firstChild;
+  for (const [key, make] of wanted) {
+    if (next?.raKey === key) next = next.nextSibling;
+    else parent.insertBefore(Object.assign(make(), { raKey: key }), next);
+  }
+  while (parent.children.length > wanted.length) parent.lastChild.remove();
 }
 
 // Scrolls a box, and never the page, until a child is in sight.

@@ -1,5 +1,5 @@
 // A listing of any length. Only the lines in sight are elements.
-import { SIGNS, el, linked } from "./dom.js";
+import { SIGNS, el, linked, looks, patch } from "./dom.js";
 
 const LINE_HEIGHT = 18;
 const LINES_IN_SIGHT = 12;
@@ -14,28 +14,30 @@ export function listing() {
     const { pane, cue, view } = shown;
     const inSight = lines.slice(first, first + LINES_IN_SIGHT + 1);
     sheet.style.transform = `translateY(${first * LINE_HEIGHT}px)`;
-    sheet.replaceChildren(
-      ...inSight.map(([text, key, label, since, until, change]) => {
-        const edit = until === view.now ? "removed" : since === view.now ? change : "";
-        const style = cue.marks?.[key] ?? edit;
+    const wanted = inSight.map(([text, key, label, since, until, change]) => {
+      const edit = until === view.now ? "removed" : since === view.now ? change : "";
+      const style = cue.marks?.[key] ?? edit;
+      const make = () => {
         const sign = el("span", "ra-sign", SIGNS[style] ?? "");
         const code = el("span", "ra-text", ...linked(text, view, true, pane.tags));
         const line = el("div", `ra-line ra-is-${style}`, el("span", "ra-number", label), sign, code);
         line.title = text.trim();
         return line;
-      }),
-    );
+      };
+      return [`${key} ${label} ${style} ${looks(text, view, pane.tags)}`, make];
+    });
+    patch(sheet, wanted);
     drawnAt = first;
     view.linesInSight = inSight.length ? [inSight[0][1], inSight.at(-1)[1] + 1] : null;
   }
 
   function scrollTo(key) {
     const at = lines.findIndex((line) => line[1] >= key);
-    const top = first ?? 0;
+    const [top, wasShown] = [first ?? 0, !shown.view.isRearranged];
     if (at >= 0 && (at < top + 1 || at > top + LINES_IN_SIGHT - 3)) first = at - 3;
     first = Math.max(0, Math.min(first ?? 0, lines.length - LINES_IN_SIGHT));
     draw();
-    body.scrollTop = first * LINE_HEIGHT;
+    if (first !== top || !wasShown) body.scrollTop = first * LINE_HEIGHT;
   }
 
   body.addEventListener("scroll", () => {
@@ -49,6 +51,7 @@ export function listing() {
     shown = { pane, cue, view };
     const { now } = view;
     lines = pane.lines.filter((l) => l[3] <= now && (now < l[4] || (now === l[4] && l[6])));
+    view.lines = lines;
     spacer.style.height = `${lines.length * LINE_HEIGHT}px`;
     scrollTo(cue.at ?? -1);
   }

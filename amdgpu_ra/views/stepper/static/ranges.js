@@ -53,6 +53,7 @@ export function ranges() {
   canvas.setAttribute("role", "img");
   let pane, cue, view, port, live, chart, colours, changes, stretch, row;
   let width = 0;
+  const inHand = () => cue.shelves?.[0][1][0]?.[2] ?? [];
 
   function paint() {
     if (!pane || !(width ||= body.clientWidth)) return;
@@ -66,8 +67,9 @@ export function ranges() {
     chart = new Chart(pen, width, colours, pane, port);
     chart.fill("paper", 1, 0, 0, width, height);
     chart.sections(view.linesInSight);
+    chart.axis(view.lines ?? []);
+    chart.inBeam(inHand(), (box) => chart.fill("focus", colours.isDark ? 0.13 : 0.24, ...box));
     chart.tracks(view.family);
-    chart.clipped(0, height, () => chart.beam(cue.shelves?.[0][1][0]?.[2] ?? []));
     chart.shelves(cue.shelves ?? [], cue.ticks ?? []);
     chart.clipped(chart.at.rows, chart.at.height, paintBars);
     const named = live.filter((bar) => bar[0]);
@@ -84,30 +86,49 @@ export function ranges() {
   function paintBars() {
     const styles = new Map();
     for (const [style, names] of Object.entries(cue.marks ?? {})) {
-      for (const name of names) if (!styles.has(name)) styles.set(name, style);
+      for (const name of names.split("\n")) if (name && !styles.has(name)) styles.set(name, style);
     }
     const isFollowing = live.some((bar) => view.family.has(bar[0]));
-    const onTop = [];
+    const [plain, onTop, blockers] = [[], [], []];
     for (const [name, first, boxes, ownStyle] of live) {
       if (first === null || first > port.top + port.rows) continue;
+      if (boxes.length === 1 && !port.meets(boxes[0])) continue;
       const rectangles = chart.rectangles(boxes, chart.y(first), chart.rowHeight);
-      const style = styles.get(name) ?? ownStyle;
       if (!rectangles.length) continue;
-      if (style === "focus" || view.family.has(name)) onTop.push([name, rectangles, style]);
-      else chart.bar(name, rectangles, style, isFollowing && name !== "" && style === ownStyle);
+      let style = styles.get(name) ?? ownStyle;
+      if (style === "conflict" && inHand().length) {
+        for (const box of rectangles) blockers.push(box);
+        style = ownStyle;
+      }
+      (style === "focus" || view.family.has(name) ? onTop : plain).push([name, rectangles, style]);
     }
+    for (const [name, rectangles, style] of plain) chart.bar(rectangles, style, isFollowing && name);
+    for (const [name, rectangles, style] of onTop) {
+      if (view.family.has(name)) chart.rim(rectangles, 2);
+      chart.bar(rectangles, style);
+    }
+    // A range in the way is hatched only where it meets the one in hand.
+    chart.inBeam(inHand(), ([left, , wide]) => {
+      for (const [x, y, width, height] of blockers) {
+        const [start, end] = [Math.max(x, left), Math.min(x + width, left + wide)];
+        if (start >= end) continue;
+        chart.fill("paper", 1, start, y, end - start, height);
+        chart.fill("conflict", 0.45, start, y, end - start, height);
+        chart.fill("hatch", 0.3, start, y, end - start, height);
+      }
+    });
     for (const [, first, boxes, style] of cue.outlines ?? []) {
       for (const box of chart.rectangles(boxes, chart.y(first), chart.rowHeight)) {
-        if (style === "chosen") chart.fill("focus", 0.55, ...box);
-        chart.outline("ink", style === "chosen" ? 2.5 : 1, style === "chosen" ? [] : [3, 2], ...box);
+        if (style === "chosen") chart.fill("focus", 0.6, ...box);
+        chart.outline("ink", style === "chosen" ? 2.5 : 0.7, style === "chosen" ? [] : [3, 2], ...box);
       }
     }
+    for (const [name, rectangles] of plain) chart.name(name, rectangles, "ink");
     for (const [name, rectangles, style] of onTop) {
-      const isNamed = chart.bar(name, rectangles, style);
-      if (view.family.has(name)) for (const box of rectangles) chart.outline("ink", 2, [], ...box);
+      if (chart.name(name, rectangles, style === "focus" ? "black" : "ink")) continue;
       const [x, y, wide, tall] = rectangles[0];
       const left = x + wide + 60 < width ? x + wide + 3 : Math.max(x - 6.1 * name.length - 9, GUTTER);
-      if (!isNamed) chart.callout(name, left, y + tall / 2, "focus");
+      chart.callout(name, left, Math.max(y + tall / 2, chart.at.rows + 6), "focus");
     }
   }
 
@@ -118,7 +139,7 @@ export function ranges() {
     }
     [pane, cue, view] = [newPane, newCue, newView];
     live = pane.bars.filter((bar) => bar[4] <= view.now && view.now < bar[5]);
-    const subject = cue.marks?.focus?.[0];
+    const subject = cue.marks?.focus?.split("\n")[0];
     const inFocus = subject ? live.find((bar) => bar[0] === subject) : null;
     const boxes = (cue.shelves?.[0][1][0] ?? inFocus)?.[2] ?? [];
     const edge = (pick, side) => boxes.reduce((best, box) => pick(best, box[side]), boxes[0][side]);

@@ -145,6 +145,7 @@ class Player {
       this.slot(pane, panes.slice(0, at).filter((other) => other.type === pane.type).length),
     );
     if (slots.length !== this.active.length || slots.some((slot, at) => slot !== this.active[at])) {
+      view.isRearranged = true;
       const hadFocus = this.stage.contains(document.activeElement);
       this.stage.replaceChildren(...slots.map((slot) => slot.box));
       if (hadFocus) this.root.focus({ preventScroll: true });

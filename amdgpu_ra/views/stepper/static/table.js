@@ -1,8 +1,8 @@
 // A table whose rows may come and go.
-import { SIGNS, el, linked, reveal } from "./dom.js";
+import { SIGNS, el, linked, looks, patch, reveal, thousands } from "./dom.js";
 
 // A longer cell is cut short until it is asked for, since laying it out would slow each step.
-const LONGEST_CELL = 150;
+const LONGEST_CELL = 110;
 
 function cell(text, view) {
   if (text.length <= LONGEST_CELL) return el("td", "", ...linked(text, view));
@@ -16,8 +16,20 @@ function cell(text, view) {
   return element;
 }
 
+function tableRow(texts, style, share, columns, view) {
+  const cells = texts.map((text) => cell(text, view));
+  const last = cells.at(-1);
+  if (last) last.colSpan = columns - cells.length + 1;
+  if (share && last) {
+    last.append(el("div", "ra-amount"));
+    last.lastChild.style.width = `${100 * share}%`;
+  }
+  return el("tr", `ra-is-${style}`, el("td", "ra-sign", SIGNS[style] ?? ""), ...cells);
+}
+
 export function table() {
-  const body = el("div", "ra-body ra-table");
+  const [grid, note] = [el("table"), el("div", "ra-note")];
+  const body = el("div", "ra-body ra-table", grid, note);
   const extra = el("span", "ra-count");
 
   function update(pane, cue, view) {
@@ -28,27 +40,21 @@ export function table() {
     });
     const most = present.reduce((best, [row]) => Math.max(best, row[4] ?? 0), 0);
     const columns = present.reduce((best, [row]) => Math.max(best, row[0].length), 1);
-    let marked;
     const rows = present.map(([[texts, ownStyle, , , amount], at]) => {
       const style = cue.marks?.[at] ?? ownStyle;
-      const cells = texts.map((text) => cell(text, view));
-      const last = cells.at(-1);
-      if (last) last.colSpan = columns - cells.length + 1;
-      if (amount && last) {
-        last.append(el("div", "ra-amount"));
-        last.lastChild.style.width = `${(100 * amount) / most}%`;
-      }
-      const row = el("tr", `ra-is-${style}`, el("td", "ra-sign", SIGNS[style] ?? ""), ...cells);
-      if (cue.marks?.[at]) marked ??= row;
-      return row;
+      const share = amount ? amount / most : 0;
+      const key = `${at} ${style} ${share} ${columns} ${looks(texts.join("\n"), view)}`;
+      return [key, () => tableRow(texts, style, share, columns, view)];
     });
-    const names = pane.header.map((name) => el("th", "", name));
-    const head = names.length ? [el("tr", "", el("th"), ...names)] : [];
+    const names = () => el("tr", "", el("th"), ...pane.header.map((name) => el("th", "", name)));
+    const head = pane.header.length ? [[`head ${pane.header}`, names]] : [];
+    patch(grid, [...head, ...rows]);
     const rest = total - rows.length;
-    const note = rest ? `and ${rest.toLocaleString("en")} more` : total ? "" : "empty";
-    body.replaceChildren(el("table", "", ...head, ...rows), el("div", "ra-note", note));
-    body.classList.toggle("ra-columns", names.length > 0);
-    extra.textContent = names.length ? total.toLocaleString("en") : "";
+    note.textContent = rest ? `and ${thousands(rest)} more` : total || !head.length ? "" : "empty";
+    const first = present.findIndex(([, at]) => cue.marks?.[at]);
+    const marked = first < 0 ? null : grid.children[first + head.length];
+    body.classList.toggle("ra-columns", head.length > 0);
+    extra.textContent = head.length ? thousands(total) : "";
     if (marked) reveal(body, marked);
   }
 

@@ -1,7 +1,7 @@
 // The part of a chart that is in sight: `span` lines from `left`, and `rows` rows from `top`.
 import { clamp } from "./dom.js";
 
-const READABLE_SPAN = 150;
+const READABLE_SPAN = 100;
 const SMALLEST_ROW = 8;
 
 export class Viewport {
@@ -21,7 +21,7 @@ export class Viewport {
       if (this.mode === "auto") {
         const wanted = Math.max(READABLE_SPAN, 1.25 * (end - start));
         if (this.span < end - start || this.span > 2.5 * wanted) this.span = wanted;
-        this.rows = this.tracks > 1.4 * this.readableRows ? this.readableRows : this.tracks;
+        this.rows = this.tracks > 2.1 * this.readableRows ? this.readableRows : this.tracks;
       }
       if (start < this.left || end > this.left + this.span) {
         this.left = start - Math.max((this.span - (end - start)) / 3, this.span / 20);
@@ -32,6 +32,8 @@ export class Viewport {
     }
     this.pan(0, 0);
   }
+
+  meets = (box) => box[1] >= this.left && box[0] <= this.left + this.span;
 
   // `around` is the place that stays put, from 0 at the left to 1 at the right.
   zoom(factor, around) {
