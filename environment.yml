@@ -12,6 +12,7 @@ dependencies:
   - nbval>=0.11
   - numpy>=1.26
   - pandas>=2.2
+  - pillow>=10.1
   - pygments>=2.17
   - pyyaml>=6.0
   # Only for compiling your own kernels and for comparing with llc.
