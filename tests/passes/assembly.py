@@ -3,19 +3,20 @@
 import re
 
 from amdgpu_ra import llvm
+from amdgpu_ra.passes.resources import Resources
 
 RESUME = ("-start-after=virtregrewriter,2", "-verify-machineinstrs")
 
 
-def finish(mir):
+def finish(mir: str) -> str:
     return llvm.llc(mir, *RESUME).stdout
 
 
-def figures(assembly, name):
+def figures(assembly: str, name: str) -> dict[str, int]:
     """Those that llc works out. With calls, it leaves some comments as formulas."""
     symbols = dict(re.findall(r"\.set (?:\.L)?(\S+), (.*)", assembly))
 
-    def value(formula):
+    def value(formula: str) -> int:
         """Formulas are sums of a number and a maximum, or maxima of numbers and symbols."""
         if formula.isdecimal():
             return int(formula)
@@ -39,7 +40,7 @@ def figures(assembly, name):
     return found
 
 
-def differences(resources, assembly, name):
+def differences(resources: Resources, assembly: str, name: str) -> dict[str, tuple[int, int]]:
     """Each figure that differs, as ours and llc's."""
     ours = {key: getattr(resources, key) for key in ("vgprs", "agprs", "sgprs", "scratch_bytes")}
     ours["occupancy"] = resources.occupancy.waves

@@ -67,6 +67,8 @@ def test_each_way_of_keeping_exec_keeps_scc_and_inactive_lanes(case):
     ]
     assert all((e.scc_copy is not None) == (kept is ExecKept.INVERTED) for e in events)
     assert_nothing_changes(result.before, result.after, live)
+    each_way = 3 if kept is not ExecKept.INVERTED else 6 if "$vgpr0" in live else 4
+    assert result.tallies["sgpr scratch"].number == 2 * each_way
     assert ra.write(ra.replay(result.before, result.trace)) == result.mir()
 
 
@@ -110,8 +112,9 @@ def test_allocate_sends_what_the_carriers_cannot_hold_to_scratch(mcpu, mattr, ca
     for mask in (0, 0b110):
         assert sums(result.after, mask) == expected_sums(96, mask, lanes)
     assert find_faults(result.before, result.after) == []
-    accesses = sum(7 if e.exec_kept is ExecKept.INVERTED else 3 for e in trips)
-    assert 3 * len(trips) <= result.tallies["sgpr scratch"].number <= accesses
+    inverted = [e for e in trips if e.exec_kept is ExecKept.INVERTED]
+    accesses = 3 * len(trips) + sum(3 if e.borrowed_is_live else 1 for e in inverted)
+    assert result.tallies["sgpr scratch"].number == accesses
     assert result.tallies["stores"].number == result.tallies["reloads"].number == 0
 
 
