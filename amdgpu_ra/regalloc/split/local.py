@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from math import inf
 from operator import itemgetter
 from typing import NamedTuple
@@ -121,20 +120,24 @@ def row_gap_weights(uses: Uses, number: int) -> list[float]:
         for since, until, _ in matrix.fixed(number)
         if until > start and since < end
     ]
-    return _cover(
-        uses.slots, chain(zip(row.starts[found], row.ends[found], weights, strict=True), fixed)
-    )
+    gaps = _cover(uses.slots, zip(row.starts[found], row.ends[found], weights, strict=True))
+    return list(map(max, gaps, _cover(uses.slots, fixed))) if fixed else gaps
 
 
 def _cover(slots: list[Slot], spans: Iterable[tuple[Slot, Slot, float]]) -> list[float]:
-    """Interference at an instruction counts in the gaps on both sides of it."""
-    gaps = [0.0] * (len(slots) - 1)
+    """Interference at an instruction counts in the gaps on both sides of it.
+
+    As in LLVM, a span does not go back to a gap that the span before it has left.
+    """
+    gaps, gap = [0.0] * (len(slots) - 1), 0
     for since, until, weight in spans:
-        for gap in range(bisect_left(slots, since.entry.base, 1) - 1, len(gaps)):
+        gap = bisect_left(slots, since.entry.base, gap + 1) - 1
+        while gap < len(gaps):
             if weight > gaps[gap]:
                 gaps[gap] = weight
             if slots[gap + 1].entry.base >= until:
                 break
+            gap += 1
     return gaps
 
 
