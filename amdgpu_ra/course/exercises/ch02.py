@@ -16,8 +16,8 @@ from amdgpu_ra.target.registers import register, subreg
 from amdgpu_ra.views.listing import listing
 
 copies = Quiz(
-    "`square` has six instructions, and three of them are copies. How many are left once the "
-    "registers have been assigned?",
+    "`square` has six instructions, and three of them are copies. How many instructions are left "
+    "once the registers have been assigned?",
     wrong(
         "Six: allocation only renames registers",
         "It does rename them. But a copy whose two sides get the same register does nothing, "
@@ -69,27 +69,27 @@ forgetting = Quiz(
 
 clobbering = Quiz(
     "`%a` and `%b` are never read again. Which registers may `%c` share?",
-    wrong(
-        "That of `%a` or of `%b`",
-        "That is the rule for an ordinary result, which is written after the inputs are read.",
-    ),
-    wrong("It must take that of `%b`", "That would be a tie, the opposite constraint."),
     right(
         "Neither",
         "An early-clobber result may be written while the inputs are still being read, so this "
         "instruction needs three registers.",
+    ),
+    wrong("It must take that of `%b`", "That would be a tie, the opposite constraint."),
+    wrong(
+        "That of `%a` or of `%b`",
+        "That is the rule for an ordinary result, which is written after the inputs are read.",
     ),
     code="early-clobber %c:vgpr_32 = V_ADD_U32_e32 %a, %b",
 )
 
 comparing = Quiz(
     "Row 5 compares `n` with each lane's own `i`. Why is its result an `sreg_64`?",
-    wrong("The comparison is of 64-bit numbers", "The opcode says `U32`: both inputs are 32-bit."),
     right(
         "It has one bit for each of the 64 lanes",
         "A lane's answer is a single bit, and the wave's 64 answers fit a pair of SGPRs. That is "
         "the form that EXEC takes too. On a wave32 GPU it would be an `sreg_32`.",
     ),
+    wrong("The comparison is of 64-bit numbers", "The opcode says `U32`: both inputs are 32-bit."),
     wrong(
         "Every lane gets the same answer",
         "Lanes past the end of the array get a different answer, which is the point of the test.",

@@ -69,18 +69,18 @@ halves = Quiz(
 
 relief = Quiz(
     "Which change would lower this kernel's peak the most?",
-    wrong(
-        "Simplifying the address arithmetic after the loop",
-        "Those values are not live at the peak. Removing them all would leave it where it is.",
+    right(
+        "A tile of 8 × 4 in place of 8 × 8",
+        "It halves the sums, which are most of the peak. The price is more loads for each "
+        "multiplication, so it need not be faster.",
     ),
     wrong(
         "Computing `row` and `column` again after the loop",
         "That could save one of those two, but the thread's number would have to stay instead.",
     ),
-    right(
-        "A tile of 8 × 4 in place of 8 × 8",
-        "It halves the sums, which are most of the peak. The price is more loads for each "
-        "multiplication, so it need not be faster.",
+    wrong(
+        "Simplifying the address arithmetic after the loop",
+        "Those values are not live at the peak. Removing them all would leave it where it is.",
     ),
     wrong(
         "Reusing variable names in the source",

@@ -16,8 +16,8 @@ from amdgpu_ra.views import plots, tables
 granule = Quiz(
     "A gfx906 SIMD has 256 VGPRs for each lane, and hands them out in fours. How many waves fit if "
     "each uses 50?",
-    wrong("5", "5 × 50 is only 250, but no wave can hold exactly 50. Round up first."),
     right("4", "Each wave holds 52, and five of those would take 260."),
+    wrong("5", "5 × 50 is only 250, but no wave can hold exactly 50. Round up first."),
     wrong("4.9", "A wave is resident or it is not. What is left over stays empty."),
     wrong("10", "That is the hardware's limit, which takes 24 VGPRs or fewer."),
 )
@@ -51,14 +51,14 @@ limiter = Quiz(
 ignored = Quiz(
     "`gemm_tile` has the default work-group size. You add `amdgpu_waves_per_eu(2)`, hoping for 128 "
     "VGPRs on gfx906. What is its budget?",
-    wrong(
-        "128",
-        "With 128 each, 2 waves would fit a SIMD, and a group of 1,024 threads could not start.",
-    ),
     right(
         "Still 64",
         "The work-group needs 4 waves on each SIMD. A request for fewer conflicts with that, and "
         "LLVM ignores it.",
+    ),
+    wrong(
+        "128",
+        "With 128 each, 2 waves would fit a SIMD, and a group of 1,024 threads could not start.",
     ),
     wrong("There is none: the compiler reports an error", "It compiles, with no message at all."),
 )
