@@ -5,7 +5,7 @@ import re
 from amdgpu_ra.ir.function import INFO, Function
 from amdgpu_ra.ir.instruction import RegOperand
 from amdgpu_ra.ir.reserved import top_registers
-from amdgpu_ra.target.registers import PhysReg, register
+from amdgpu_ra.target.registers import PhysReg, numbered, register
 
 BARE_NAME = "example"
 
@@ -27,17 +27,26 @@ def without_ir_references(text: str) -> str:
 
 def complete_kernel(fn: Function) -> None:
     fn.attributes |= {f"amdgpu-no-{name}": "" for name in _UNUSED_INPUTS.split()}
+    infer_live_ins(fn)
+    # The prologue uses up the scratch descriptor, so that must not be one of the body's inputs.
+    inputs = {
+        each.index // 4
+        for reg, _ in fn.blocks[0].live_ins
+        for each in reg.dwords()
+        if each.file == "sgpr"
+    }
+    base = next(4 * quad for quad in range(len(inputs) + 1) if quad not in inputs)
+    offset = 3 if base == 4 else 7
     arguments = {"workItemIDX": {"reg": "$vgpr0"}}
     if not fn.gpu.flat_scratch:
-        arguments["privateSegmentBuffer"] = {"reg": "$sgpr0_sgpr1_sgpr2_sgpr3"}
+        arguments["privateSegmentBuffer"] = {"reg": str(numbered("sgpr", base, 4))}
     elif not fn.gpu.architected_scratch:
-        arguments["flatScratchInit"] = {"reg": "$sgpr0_sgpr1"}
+        arguments["flatScratchInit"] = {"reg": str(numbered("sgpr", base, 2))}
     if not fn.gpu.architected_scratch:
-        arguments["privateSegmentWaveByteOffset"] = {"reg": "$sgpr7"}
+        arguments["privateSegmentWaveByteOffset"] = {"reg": str(numbered("sgpr", offset))}
     info = {"isEntryFunction": "true", "stackPtrOffsetReg": "$sgpr32", "argumentInfo": arguments}
     fn.fields = {"name": fn.name, "tracksRegLiveness": "true", INFO: info}
     fn.fields[INFO] = info | {key: str(reg) for key, reg in top_registers(fn).items()}
-    infer_live_ins(fn)
 
 
 def infer_live_ins(fn: Function) -> None:

@@ -15,6 +15,7 @@ from amdgpu_ra.ir.instruction import (
     RegOperand,
     VirtReg,
 )
+from amdgpu_ra.ir.llc_quirks import with_overlap
 from amdgpu_ra.target.classes import RegClass, find_class
 from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.target.opcodes import Opcode, find_opcode, similar_opcode
@@ -100,7 +101,10 @@ class InstructionReader:
                 if isinstance(operand := operands[at], RegOperand):
                     operands[at] = operand.with_flags(implied)
             operands += repair.implicit
-        return Instruction(id, opcode, operands, flags, tail, line)
+        instruction = Instruction(id, opcode, operands, flags, tail, line)
+        return (
+            with_overlap(instruction) if opcode.early_clobbers and "undef " in text else instruction
+        )
 
     def _operands(self, text: str, are_results: bool) -> list[Operand]:
         known = self._known[are_results]

@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from amdgpu_ra.ir import module
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import IMPLICIT, Instruction, Operand
-from amdgpu_ra.target.registers import register
+from amdgpu_ra.ir.llc_quirks import for_llc, saving_for_callers
 
 _PLAIN = re.compile(r"-?[\w.][\w.-]*")
-_VCC, _VCC_LO = register("vcc"), register("vcc_lo")
 
 
 def write(functions: Function | Sequence[Function]) -> str:
@@ -20,6 +17,7 @@ def write(functions: Function | Sequence[Function]) -> str:
         functions = [functions]
     wanted = {each.name: each.attributes for each in functions}
     ir = module.only(module.with_attributes(functions[0].module, wanted), set(wanted))
+    ir = saving_for_callers(ir)
     documents = "".join(f"---\n{_document(each)}...\n" for each in functions)
     return f"--- |\n{_indented(ir)}...\n{documents}"
 
@@ -41,32 +39,12 @@ def _document(fn: Function) -> str:
         }
         for reg in sorted(numbered, key=lambda reg: int(reg.name))
     ]
-    if fn.gpu.wave_size == 32:
-        blocks = [
-            replace(b, instructions=[*map(_with_whole_vcc, b.instructions)]) for b in fn.blocks
-        ]
-        fn = replace(fn, blocks=blocks)
+    fn = for_llc(fn)
     return "".join(_mapping(fields, "")) + f"body:             |\n{_indented(fn.body())}"
 
 
 def _hint(hint: object) -> str:
     return str(hint) if hint and re.fullmatch(r"\$\w+|%\d+", str(hint)) else ""
-
-
-def _with_whole_vcc(instruction: Instruction) -> Instruction:
-    """On wave32 `llc` prints `implicit $vcc_lo`, but reads only `implicit $vcc`."""
-    if instruction.members:
-        return Instruction.bundle(map(_with_whole_vcc, instruction.members))
-    opcode = instruction.opcode
-    if _VCC not in opcode.implicit_defs and _VCC not in opcode.implicit_uses:
-        return instruction
-
-    def widened(each: Operand) -> Operand:
-        if isinstance(each, str) or each.reg is not _VCC_LO or not each.flags & IMPLICIT:
-            return each
-        return each.with_reg(_VCC)
-
-    return instruction.with_operands(map(widened, instruction.operands))
 
 
 def _mapping(fields: dict[str, Any], indent: str) -> Iterator[str]:
