@@ -85,7 +85,9 @@ class _Rewriter:
         for reg, register in allocation.register_map.items() if renamable else ():
             interval = allocation.intervals[reg]
             for at, (_, end, _) in enumerate(interval.main):
-                if end.number & 3 in (1, 2) and self._dies(interval, at, register):
+                # The reader is gone if it was kept only to be rematerialised from.
+                is_read = end.number & 3 in (1, 2) and end.entry.instruction is not None
+                if is_read and self._dies(interval, at, register):
                     self._kills[end.entry].add(reg)
 
     def _dies(self, interval: LiveInterval, at: int, register: PhysReg) -> bool:
