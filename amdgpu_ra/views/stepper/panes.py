@@ -186,7 +186,7 @@ class Ranges(Pane):
         """Point things out. The view follows the first shelf, or else the bars in `focus`.
 
         `marks` has the names of the bars for each style. `shelves` are labelled, `outlines` are
-        drawn over the registers, and `ticks` go on the first shelf.
+        drawn over the registers, and `ticks` go on the first shelf. A bar's row is its line there.
         """
         joined = {style: "\n".join(names) for style, names in (marks or {}).items()}
         cue = {"marks": joined, "shelves": shelves, "outlines": outlines, "ticks": ticks}

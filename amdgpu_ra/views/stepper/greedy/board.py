@@ -35,6 +35,8 @@ def storyboard(
 ) -> Storyboard:
     """The frames that `step` shows, without a widget."""
     found = result.partial if isinstance(result, OutOfRegistersError) else result
+    if found is None and isinstance(result, OutOfRegistersError):
+        raise Error(f"there is nothing to step, since allocation never began: {result}")
     if not isinstance(found, Result):
         raise Error(f"step shows what allocate gives, and not {type(result).__name__}.")
     board = Storyboard(f"{found.before.name} for {found.before.gpu}", JUMPS)

@@ -60,7 +60,10 @@ class Run:
             shelves.append(("was" if is_gone else "placing", [bar]))
         if scene.others:
             label, style = _SECOND_SHELF[scene.kind]
-            shelves.append((label, [chart.bar(each, style) for each in scene.others]))
+            # Victims may be live together, so each gets a line. Pieces follow one another.
+            stacked = style == "conflict"
+            bars = [chart.bar(each, style, at * stacked) for at, each in enumerate(scene.others)]
+            shelves.append((label, bars))
         plan = beat.last(LocalSplitWeighed)
         ticks = [self._code.x(use) for use in plan.uses] if plan else []
         self._board.add(

@@ -189,9 +189,10 @@ export class Chart {
       this.text(label, GUTTER - 5, top + SHELF / 2, "faint", "right");
       this.clipped(top - 1, SHELF + 2, () => {
         let written = -Infinity;
-        for (const [name, , boxes, style] of bars) {
+        const line = SHELF / bars.reduce((most, bar) => Math.max(most, bar[1] + 1), 1);
+        for (const [name, row, boxes, style] of bars) {
           const size = boxes.reduce((most, box) => Math.max(most, box[2] + box[3]), 0.5);
-          const rectangles = this.rectangles(boxes, top, SHELF / size);
+          const rectangles = this.rectangles(boxes, top + row * line, line / size);
           if (!rectangles.length) continue;
           this.bar(rectangles, style);
           if (this.name(name, rectangles, style === "focus" ? "black" : "ink")) continue;
