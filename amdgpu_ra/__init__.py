@@ -7,9 +7,9 @@ ra.step(result)
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError
+from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError, WrongAllocationError
 from amdgpu_ra.ir.files import load, load_all, shipped
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import parse, parse_all
@@ -21,9 +21,6 @@ from amdgpu_ra.result import Result
 from amdgpu_ra.target.gpus import GPUS, gpu
 from amdgpu_ra.trace import replay
 from amdgpu_ra.views import magics as _magics
-
-if TYPE_CHECKING:
-    pass
 
 # These need pandas, matplotlib, numpy or ipywidgets, so they load when first used.
 _LAZY = {
@@ -41,6 +38,7 @@ __all__ = [
     "OutOfRegistersError",
     "Policies",
     "Result",
+    "WrongAllocationError",
     "allocate",
     "gpu",
     "load",

@@ -26,11 +26,19 @@ class BudgetError(Error):
     """LLVM has no way to express the register budget that was asked for."""
 
 
-class OutOfRegistersError(Error):
-    """No allocation fits the budget."""
+class AllocationError(Error):
+    """Allocation did not end well."""
 
     partial: "Result | None" = None
     """The allocation as far as it got, if it began. `ra.step` can show it."""
+
+
+class OutOfRegistersError(AllocationError):
+    """No allocation fits the budget."""
+
+
+class WrongAllocationError(AllocationError):
+    """The checker found that the allocated code does not read the values that it should."""
 
 
 class ToolError(Error):

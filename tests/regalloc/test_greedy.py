@@ -9,6 +9,7 @@ from amdgpu_ra.regalloc import events
 from amdgpu_ra.regalloc.policies import Usage, never_split, spill_weight
 from amdgpu_ra.regalloc.spill import events as spill_events
 from amdgpu_ra.regalloc.split.events import Split
+from amdgpu_ra.target.registers import register
 from amdgpu_ra.trace import PassStarted
 from amdgpu_ra.verify.checker import find_faults
 from tests.helpers import opcodes, places
@@ -201,3 +202,12 @@ def test_hint_recolouring_never_makes_copies_costlier():
     ]
     assert moves
     assert all(move.new_cost <= move.old_cost for move in moves)
+
+
+def test_the_checker_judges_a_replaced_policy():
+    fn = nops("a=", "b=", "a b")
+    reckless = ra.Policies(choose=lambda reg, free: register("vgpr0"))
+    with pytest.raises(ra.WrongAllocationError, match="%a") as caught:
+        ra.allocate(fn, policies=reckless)
+    assert places(caught.value.partial) == {"a": "v0", "b": "v0"}
+    assert ra.allocate(fn, policies=reckless, check=False).vgprs == 1
