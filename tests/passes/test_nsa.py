@@ -205,3 +205,11 @@ def test_it_keeps_the_code_right_and_never_costs_waves_or_bytes():
         assert ra.write(ra.replay(fn, result.trace)) == result.mir()
         saved += image_bytes(plain.after) - image_bytes(result.after)
     assert saved > 0
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("name", ["nsa_run", "nsa_rollback", "nsa_reload", "nsa_clone"])
+def test_the_examples_go_as_in_llvm_and_become_assembly(name):
+    result = ra.allocate(example(name, vgprs=4))
+    assert first_difference(result.after, oracle.allocated(result.before)) is None
+    assert "s_endpgm" in oracle.assembly(result.after)
