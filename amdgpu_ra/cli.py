@@ -18,6 +18,7 @@ from amdgpu_ra.ir.reader import named
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.ir.writer import write
 from amdgpu_ra.passes.clauses import FORMS
+from amdgpu_ra.passes.job import PASSES
 from amdgpu_ra.result import Result
 
 _BUDGET_OPTIONS = {
@@ -90,7 +91,7 @@ def _parser() -> argparse.ArgumentParser:
 
     allocate = command("allocate", _allocate, "allocate registers as llc does, and write MIR")
     run = command("run", _run, "run passes by their LLVM names, and write MIR")
-    run.epilog = f"Passes: {', '.join(pipeline.PASSES)}."
+    run.epilog = f"Passes: {', '.join(PASSES)}."
     run.add_argument("passes", metavar="PASS[,PASS]")
     for each in (allocate, run):
         _add_input(each)
