@@ -28,7 +28,8 @@ def first_difference(one: Function, other: Function) -> Difference | None:
 
     Liveness flags, memory operands and debug instructions decide nothing, and are left out.
     """
-    for block, pair in enumerate(zip_longest(_code(one), _code(other), fillvalue=[])):
+    nothing: list[Instruction] = []
+    for block, pair in enumerate(zip_longest(_code(one), _code(other), fillvalue=nothing)):
         for position, (mine, theirs) in enumerate(zip_longest(*pair)):
             if not mine or not theirs or list(_essence(mine)) != list(_essence(theirs)):
                 return Difference(block, position, mine, theirs)

@@ -32,7 +32,9 @@ NOWHERE = Footprint(0, 0, 0)
 class BlockInterference:
     def __init__(self, editor: Editor, matrix: Matrix) -> None:
         self._editor, self._slots, self._matrix = editor, editor.slots, matrix
-        self.last_split_point = Memo(lambda block: self._slots.first_terminator(block).base)
+        self.last_split_point: Memo[int, Slot] = Memo(
+            lambda block: self._slots.first_terminator(block).base
+        )
         self._footprints: dict[int, tuple[int, Footprint]] = {}
 
     def footprint(self, register: PhysReg) -> Footprint:

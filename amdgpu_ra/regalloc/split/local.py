@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import partial
 from math import inf
 from operator import itemgetter
 from typing import NamedTuple
@@ -40,7 +41,7 @@ def try_local_split(uses: Uses, order: Order) -> list[VirtReg]:
     if len(uses.blocks) != 1 or len(slots) <= 2:
         return []
     best, to_beat, widest = None, 0.0, []
-    rows = Memo(lambda row: row_gap_weights(uses, row))
+    rows = Memo(partial(row_gap_weights, uses))
     # Many registers have the same weights in the same gaps.
     offers: Memo[tuple[float, ...], list[Offer]] = Memo(lambda gaps: list(windows(uses, gaps)))
     for register in order.registers:
@@ -78,7 +79,7 @@ def windows(uses: Uses, gaps: tuple[float, ...]) -> Iterator[Offer]:
         if obstacle < inf and not (must_shorten and new_gaps >= len(gaps)):
             copies = new_gaps - (last - first)
             length = slots[last].number - slots[first].number + copies * SPACING
-            estimate = f32(f32(frequency * (new_gaps + 1)) / (length + 25 * SPACING))
+            estimate = uses.allocation.policies.window_weight(frequency, new_gaps + 1, length)
             feasible = f32(estimate * HYSTERESIS) >= obstacle
             yield Offer(f32(estimate - obstacle), feasible, first, last, estimate, obstacle)
         if not feasible:
