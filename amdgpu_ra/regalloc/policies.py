@@ -133,6 +133,23 @@ def never_split(reg: VirtReg, kind: str) -> bool:
     return False
 
 
+def window_weight(frequency: float, instructions: int, size: int) -> float:
+    """The weight that a local split's new piece would have. Its copies count as instructions."""
+    return f32(f32(frequency * instructions) / (size + 25 * SPACING))
+
+
+def tally(
+    for_register: float, against: float, neighbours: list[tuple[float, int]]
+) -> tuple[float, float]:
+    """An edge bundle's two sums. A neighbour is a link's frequency and its far end's side."""
+    for frequency, side in neighbours:
+        if side > 0:
+            for_register += frequency
+        elif side < 0:
+            against += frequency
+    return for_register, against
+
+
 def always_rematerialize(reg: VirtReg) -> bool:
     """Whether the spiller may compute a value again in place of storing and reloading it."""
     return True
@@ -162,6 +179,8 @@ class Policies:
     choose: Callable[[VirtReg, Iterator[PhysReg]], PhysReg | None] = first_free
     should_evict: Callable[[Contest], bool] = should_evict
     may_split: Callable[[VirtReg, str], bool] = always_split
+    window_weight: Callable[[float, int, int], float] = window_weight
+    tally: Callable[[float, float, list[tuple[float, int]]], tuple[float, float]] = tally
     may_rematerialize: Callable[[VirtReg], bool] = always_rematerialize
     clause_skips: Callable[[Instruction], bool] = emits_no_code
     enter_clone: Callable[["Allocation", VirtReg, PhysReg], None] = assign_clone

@@ -105,7 +105,9 @@ class Region:
     def __init__(self, search: Search, wishes: Wishes, footprint: Footprint | None) -> None:
         self._search, self._wishes, self._footprint = search, wishes, footprint
         self._uses, self._editor = search.uses, search.editor
-        self.placement = SpillPlacement(self._editor, search.bundles)
+        self.placement = SpillPlacement(
+            self._editor, search.bundles, self._uses.allocation.policies
+        )
         self.through: list[int] = []
         """The blocks without uses that the search reached."""
         for use, borders in zip(self._uses.blocks, wishes, strict=True):

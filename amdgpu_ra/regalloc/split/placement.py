@@ -11,6 +11,7 @@ from math import inf
 
 from amdgpu_ra.analysis.cfg import EdgeBundles
 from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.regalloc.split.events import Border, Constraint, Link, Placement, Vote
 
 CROWDED_BUNDLE = 100
@@ -22,13 +23,13 @@ class Node:
 
     for_register: float = 0
     against: float = 0
-    links: dict[int, int] = field(default_factory=dict)
+    links: dict[int, float] = field(default_factory=dict)
     value: int = 0
 
 
 class SpillPlacement:
-    def __init__(self, editor: Editor, bundles: EdgeBundles) -> None:
-        self._editor, self._bundles = editor, bundles
+    def __init__(self, editor: Editor, bundles: EdgeBundles, policies: Policies) -> None:
+        self._editor, self._bundles, self._policies = editor, bundles, policies
         self._frequencies = editor.frequencies
         self._threshold = max(1, (editor.frequencies[0] + (1 << 12)) >> 13)
         self._nodes: dict[int, Node] = {}
@@ -62,8 +63,8 @@ class SpillPlacement:
     def vote(self, bundle: int) -> bool:
         """Let a bundle follow the stronger side. True if it joins or leaves the register."""
         node, nodes = self._nodes[bundle], self._nodes
-        pro = node.for_register + sum([w for n, w in node.links.items() if nodes[n].value > 0])
-        con = node.against + sum([w for n, w in node.links.items() if nodes[n].value < 0])
+        neighbours = [(frequency, nodes[other].value) for other, frequency in node.links.items()]
+        pro, con = self._policies.tally(node.for_register, node.against, neighbours)
         before = node.value
         node.value = (
             -1 if con >= pro + self._threshold else 1 if pro >= con + self._threshold else 0
