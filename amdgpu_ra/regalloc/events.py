@@ -138,6 +138,9 @@ class EvictionCost(NamedTuple):
     weight: float
     """That of the heaviest victim."""
 
+    def plus(self, other: "EvictionCost") -> "EvictionCost":
+        return EvictionCost(self.broken_hints + other.broken_hints, max(self.weight, other.weight))
+
 
 class EvictionOption(NamedTuple):
     register: PhysReg

@@ -23,7 +23,7 @@ from amdgpu_ra.regalloc.turn import Turn
 from amdgpu_ra.target.registers import PhysReg
 
 MOST_VICTIMS = 10
-NO_BOUND = EvictionCost(inf, inf)
+FREE, NO_BOUND = EvictionCost(0, 0), EvictionCost(inf, inf)
 
 
 def try_evict(
@@ -61,14 +61,17 @@ class Pricing:
         self._allocation, self._reg, self._turn, self._for_hint = allocation, reg, turn, for_hint
         self._matrix, self._interval = allocation.matrix, allocation.intervals[reg]
         self._lost = self._matrix.lost_to_calls(self._interval)
+        self._suspect = self._matrix.suspects(self._interval)
         self._occupants = Memo(partial(self._matrix.occupants_of_row, self._interval.main.spans()))
         self._judgements = Memo(self._judge)
 
     def price(self, register: PhysReg, bound: EvictionCost) -> EvictionOption:
         """The cost of clearing `register`, or the first reason that it cannot be done."""
-        if self._matrix.fixed_blocker(self._interval, register, self._lost):
+        if register.mask & self._suspect and self._matrix.fixed_blocker(
+            self._interval, register, self._lost
+        ):
             return EvictionOption(register, Verdict.FIXED)
-        cost, heaviest, all_victims = EvictionCost(0, 0), None, []
+        cost, heaviest, all_victims = FREE, None, []
         for row in self._matrix.row_numbers(register):
             victims = self._occupants[row]
             if len(victims) >= MOST_VICTIMS:
@@ -78,9 +81,7 @@ class Pricing:
                 if refusal:
                     return EvictionOption(register, refusal, victim, own)
                 heaviest = victim if own.weight >= cost.weight else heaviest
-                cost = EvictionCost(
-                    cost.broken_hints + own.broken_hints, max(cost.weight, own.weight)
-                )
+                cost = own if cost is FREE else cost.plus(own)
                 if cost >= bound:
                     return EvictionOption(register, Verdict.COSTLIER, victim, cost)
             all_victims += victims

@@ -13,6 +13,7 @@ from amdgpu_ra.analysis.liveness import Liveness
 from amdgpu_ra.analysis.slots import Entry, Slot
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc.events import Blocker, Fixed
+from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.target.registers import PhysReg
 
 _HIGH_HALVES = int("01" * 32, 2)
@@ -31,8 +32,8 @@ class Row:
         self.starts: list[Slot] = []
         self.ends: list[Slot] = []
         self.owners: list[VirtReg] = []
-        self.changes = 0
-        """Goes up with each change, so that what was worked out from the row can be kept."""
+        self.changes: list[LiveInterval] = []
+        """What has come or gone since `BlockInterference` last looked."""
 
     def between(self, start: Slot, end: Slot) -> slice:
         """The segments that overlap a stretch."""
@@ -56,12 +57,15 @@ class Matrix:
         self.grain = 1 if has_halves else 2
         """Units to a row. A function without 16-bit values needs only a row for each dword."""
         self._fixed: dict[int, LiveRange] = {}
+        self.fixed_version = 0
         self._cells: dict[LiveInterval, Cells] = {}
+        self.row_numbers = Memo(self._rows_of).__getitem__
+        """The rows that a register lies in."""
 
     def add(self, interval: LiveInterval, register: PhysReg) -> None:
         for offset, part in self.cells(interval):
             row = self.rows[register.unit // self.grain + offset]
-            row.changes += 1
+            row.changes.append(interval)
             for start, end in part:
                 at = bisect_right(row.ends, start)
                 row.starts.insert(at, start)
@@ -71,7 +75,7 @@ class Matrix:
     def remove(self, interval: LiveInterval, register: PhysReg) -> None:
         for offset, part in self.cells(interval):
             row = self.rows[register.unit // self.grain + offset]
-            row.changes += 1
+            row.changes.append(interval)
             for start, end in part:
                 at = bisect_right(row.ends, start)
                 if at == len(row.ends) or row.owners[at] is not interval.reg:
@@ -94,7 +98,7 @@ class Matrix:
             ]
         return found
 
-    def row_numbers(self, register: PhysReg) -> range:
+    def _rows_of(self, register: PhysReg) -> range:
         first = register.unit // self.grain
         return range(first, first + max(register.units // self.grain, 1))
 
@@ -108,7 +112,7 @@ class Matrix:
     ) -> Iterator[PhysReg]:
         """The free registers of `order`. What is in the way of the others goes into `blockers`."""
         cells, lost = self.cells(interval), self.lost_to_calls(interval)
-        suspect = lost | self._named_units
+        suspect = self.suspects(interval)
         for register in order:
             blocker: Blocker | None = self.occupant(cells, register)
             if blocker is None and register.mask & suspect:
@@ -159,6 +163,10 @@ class Matrix:
                 lost |= ~kept
         return lost
 
+    def suspects(self, interval: LiveInterval) -> int:
+        """The units in which `fixed_blocker` could find anything."""
+        return self.lost_to_calls(interval) | self._named_units
+
     def is_named(self, register: PhysReg) -> bool:
         return bool(register.mask & self._named_units)
 
@@ -178,6 +186,7 @@ class Matrix:
 
     def forget_fixed(self) -> None:
         self._fixed.clear()
+        self.fixed_version += 1
 
     def fixed_blocker(self, interval: LiveInterval, register: PhysReg, lost: int) -> Fixed | None:
         if register.mask & lost:

@@ -147,7 +147,10 @@ class RangeEdit:
             self.editor.replace(entry, self.editor.build("KILL", physical))
         else:
             self.editor.remove(entry)
-        if any(each.is_def for each in physical):
+        if any(
+            isinstance(op.reg, PhysReg) and self.allocation.matrix.is_named(op.reg)
+            for op in physical
+        ):
             self.allocation.matrix.forget_fixed()
         for reg in results:
             if self.editor.is_used(reg):

@@ -1,7 +1,10 @@
 """Interference as region splitting sees it: block by block, for one register after another."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Slot
@@ -22,6 +25,9 @@ class Footprint(NamedTuple):
     at_exit: int
     """Taken past the last place where a copy could go."""
 
+    def __or__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self[0] | other[0], self[1] | other[1], self[2] | other[2])
+
     def within(self, blocks: int) -> "Footprint":
         return Footprint(self.somewhere & blocks, self.at_entry & blocks, self.at_exit & blocks)
 
@@ -35,33 +41,39 @@ class BlockInterference:
         self.last_split_point: Memo[int, Slot] = Memo(
             lambda block: self._slots.first_terminator(block).base
         )
-        self._footprints: dict[int, tuple[int, Footprint]] = {}
+        self._footprints: dict[int, Footprint] = defaultdict(lambda: NOWHERE)
+        self._fixed_prints: dict[tuple[PhysReg, int], Footprint] = {}
 
     def footprint(self, register: PhysReg) -> Footprint:
         """The blocks in which `register` is taken."""
         prints = [self._of_row(row) for row in self._matrix.row_numbers(register)]
         if self._editor.calls or self._matrix.is_named(register):
-            prints.append(
-                self._of_spans(self._fixed(register, self._slots.start(0), self._slots.last.base))
-            )
-        if len(prints) == 1:
-            return prints[0]
-        somewhere = at_entry = at_exit = 0
-        for each in prints:
-            somewhere, at_entry, at_exit = (
-                somewhere | each[0],
-                at_entry | each[1],
-                at_exit | each[2],
-            )
-        return Footprint(somewhere, at_entry, at_exit)
+            everywhere = self._slots.start(0), self._slots.last.base
+            key = register, self._matrix.fixed_version
+            if key not in self._fixed_prints:
+                self._fixed_prints[key] = self._of_spans(self._fixed(register, *everywhere))
+            prints.append(self._fixed_prints[key])
+        return reduce(or_, prints)
 
     def _of_row(self, number: int) -> Footprint:
+        """Look again at just the blocks in which the row has changed."""
         row = self._matrix.rows[number]
-        changes, footprint = self._footprints.get(number, (0, NOWHERE))
-        if changes != row.changes:
-            footprint = self._of_spans(zip(row.starts, row.ends, strict=True))
-            self._footprints[number] = row.changes, footprint
-        return footprint
+        if row.changes:
+            stale = sorted((each.start.entry.block, each.end.entry.block) for each in row.changes)
+            row.changes.clear()
+            done = -1
+            for first, last in stale:
+                first, last = max(first, done + 1), min(last, len(self._slots.starts) - 2)
+                if first <= last:
+                    self._update(number, first, last)
+                    done = last
+        return self._footprints[number]
+
+    def _update(self, number: int, first: int, last: int) -> None:
+        row, blocks = self._matrix.rows[number], (2 << last) - (1 << first)
+        found = row.between(self._slots.start(first), self._slots.end(last))
+        new = self._of_spans(zip(row.starts[found], row.ends[found], strict=True)).within(blocks)
+        self._footprints[number] = new | self._footprints[number].within(~blocks)
 
     def _of_spans(self, spans: Iterable[Extent]) -> Footprint:
         somewhere = at_entry = at_exit = 0
