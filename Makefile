@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: lab test format
+.PHONY: lab test bench format
 
 # Options for Jupyter go in ARGS: make lab ARGS="--no-browser --port=8890"
 lab: $(VENV)/.lab
@@ -16,6 +16,13 @@ test: $(VENV)/.dev
 	"$(BIN)/mypy"
 	PATH="$(abspath $(BIN)):$$PATH" "$(BIN)/python" -m pytest tests notebooks \
 		--nbval --nbval-current-env -n auto --maxprocesses 8 --dist loadscope $(ARGS)
+
+# Needs llc 22 and Chromium. ARGS may name your own MIR files.
+bench: $(VENV)/.dev
+	"$(BIN)/python" -m benchmarks.speed $(ARGS)
+	"$(BIN)/python" -m benchmarks.speed --vgprs 24 --sgprs 40 $(ARGS)
+	"$(BIN)/python" -m benchmarks.scaling
+	"$(BIN)/python" -m benchmarks.stepper
 
 format: $(VENV)/.dev
 	"$(BIN)/ruff" check --fix-only .

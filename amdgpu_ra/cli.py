@@ -5,6 +5,7 @@ import csv
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from amdgpu_ra import pipeline
 from amdgpu_ra.analysis.liveness import Liveness
 from amdgpu_ra.analysis.pressure import InstructionPressure, pressure_per_instruction
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import load_all, read_all, write_file
+from amdgpu_ra.ir.files import write_file
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import named
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.ir.writer import write
+from amdgpu_ra.loading import load_all, read_all
 from amdgpu_ra.passes.clauses import FORMS
 from amdgpu_ra.passes.job import PASSES
 from amdgpu_ra.result import Result
@@ -28,7 +30,7 @@ _BUDGET_OPTIONS = {
     "workgroup": "its largest work-group, as in __launch_bounds__",
     "waves": "its fewest waves per SIMD, as in amdgpu_waves_per_eu",
 }
-_COLUMNS = ("function", "block", "slot", "sgpr", "vgpr", "agpr", "instruction")
+_COLUMNS = ("function", "block", "slot", "sgpr", "vgpr", "agpr", "arch_vgpr", "instruction")
 # What a shell reports for a command that these signals ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -36,7 +38,9 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         options = _parse(list(sys.argv[1:] if argv is None else argv))
-        status: int = options.command(options) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"amdgpu-ra: {message}")
+            status: int = options.command(options) or 0
         return status
     except Error as error:
         _say(f"amdgpu-ra: {error}")
@@ -105,7 +109,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_input(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a MIR file, a shipped kernel, or - for stdin")
+    kinds = "a .mir, .ll, .llir, .bc, .cl or .hip file, a shipped kernel, or - for stdin"
+    parser.add_argument("file", metavar="FILE", help=kinds)
     parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="default: stdout")
     parser.add_argument("--mcpu", metavar="GPU", help="default: the file's target-cpu")
     parser.add_argument("--mattr", default="", help="as for llc, such as --mattr=-xnack")
@@ -199,11 +204,11 @@ def _say(text: str) -> None:
 def _cells(fn: Function, rows: list[InstructionPressure]) -> Iterator[tuple[object, ...]]:
     for entry, _, at in rows:
         text = " ".join(line.strip() for line in entry.code.text(fn.classes).splitlines())
-        yield f"bb.{entry.block}", entry.number, *at, text
+        yield f"bb.{entry.block}", entry.number, at.sgpr, at.vector, at.agpr, at.vgpr, text
 
 
 def _as_text(fn: Function, rows: list[InstructionPressure]) -> str:
-    layout = "{:<7}{:>7}{:>6}{:>6}{:>6}  {}\n"
+    layout = "{:<7}{:>7}{:>6}{:>6}{:>6}{:>11}  {}\n"
     lines = [layout.format(*cells) for cells in (_COLUMNS[1:], *_cells(fn, rows))]
     return f"{fn.name} for {fn.gpu}\n{''.join(lines)}"
 

@@ -50,7 +50,7 @@ def test_pressure_as_csv(command):
 
 def test_pressure_as_text_names_the_budget(command):
     _, out, err = command("pressure one.mir --vgprs 8")
-    assert out.splitlines()[2].split()[:6] == ["bb.0", "16", "0", "1", "0", "%a:vgpr_32"]
+    assert out.splitlines()[2].split()[:7] == ["bb.0", "16", "0", "1", "0", "1", "%a:vgpr_32"]
     assert "3 of 8 VGPRs" in err
 
 

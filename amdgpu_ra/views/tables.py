@@ -41,6 +41,7 @@ def pressure(subject: Function | Result) -> Table:
     """The registers of each file that each instruction needs, debug instructions aside.
 
     For a function these are live virtual registers, in dwords, as `amdgpu-print-rp` counts them.
+    Where AGPRs are in use, its `vgpr` is the fuller vector file, and `arch_vgpr` is VGPRs alone.
     For a result they are the physical registers that hold a value in the allocated code, and the
     column `overhead` names its spill code and copies.
     """
@@ -55,6 +56,9 @@ def pressure(subject: Function | Result) -> Table:
     )
     if rows.counts_physical:
         table.insert(6, "overhead", [overhead_kind(entry.code) or "" for entry in rows.entries])
+    elif any(each.agpr for each in rows.pressures):
+        table.insert(table.columns.size - 1, "arch_vgpr", [each.vgpr for each in rows.pressures])
+        table["vgpr"] = [each.vector for each in rows.pressures]
     return table
 
 
