@@ -10,11 +10,12 @@ from importlib import import_module
 from typing import Any
 
 from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError, WrongAllocationError
-from amdgpu_ra.ir.files import load, load_all, shipped
+from amdgpu_ra.ir.files import shipped
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import parse, parse_all
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.ir.writer import write
+from amdgpu_ra.loading import load, load_all
 from amdgpu_ra.pipeline import allocate, run
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result

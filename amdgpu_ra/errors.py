@@ -43,3 +43,7 @@ class WrongAllocationError(AllocationError):
 
 class ToolError(Error):
     """An LLVM tool is missing, failed or ran too long."""
+
+
+class UnlinkedWarning(UserWarning):
+    """A kernel calls functions that a real build would have linked and inlined."""

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,10 +19,12 @@ from amdgpu_ra.errors import ToolError
 VERSION = 22
 TRIPLE = "amdgcn-amd-amdhsa"
 DIRECTORY_VARIABLE = "AMDGPU_RA_LLVM"
+LIBRARY_VARIABLE = "AMDGPU_RA_DEVICE_LIBS"
 TIME_LIMIT = 120.0
 """Seconds that a tool may run."""
 
 _MESSAGE_LINES = 20
+_LIBRARY_FOLDERS = ("", "lib/", "lib/*-linux-gnu/", "lib/llvm-*/lib/clang/*/")
 _LANGUAGE_FLAGS = {
     "opencl": ("-x", "cl", "-cl-std=CL2.0", f"--target={TRIPLE}"),
     "hip": ("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-cuid=0"),
@@ -90,12 +93,40 @@ def clang(
     mcpu: str,
     language: Literal["opencl", "hip"] = "opencl",
     directory: Path | None = None,
+    libraries: Path | None = None,
     time_limit: float = TIME_LIMIT,
 ) -> Output:
-    """Compile a kernel's source to LLVM IR, without ROCm. Includes are found in `directory`."""
+    """Compile a kernel's source to LLVM IR. Includes are found in `directory`.
+
+    `libraries` is the folder of ROCm's device libraries. Without it, nothing is linked.
+    """
     gpu = f"--offload-arch={mcpu}" if language == "hip" else f"-mcpu={mcpu}"
-    command = [find("clang"), *_LANGUAGE_FLAGS[language], gpu, "-nogpulib", "-O3", "-S"]
+    linking = [f"--rocm-device-lib-path={libraries}"] if libraries else ["-nogpulib"]
+    if libraries and not (libraries / "oclc_abi_version_600.bc").exists():
+        linking.append("-mcode-object-version=5")
+    command = [find("clang"), *_LANGUAGE_FLAGS[language], gpu, *linking, "-O3", "-S"]
     return _run([*command, "-emit-llvm", *flags, "-o", "-", "-"], text, time_limit, directory)
+
+
+def disassemble(bitcode: bytes) -> str:
+    """Bitcode as the text of its IR."""
+    return _run([find("llvm-dis"), "-o", "-"], bitcode, TIME_LIMIT).stdout
+
+
+def device_libraries(mcpu: str) -> Path | None:
+    """A folder of ROCm's device libraries that knows this GPU. A setting replaces the search."""
+    if named := os.environ.get(LIBRARY_VARIABLE):
+        folders = [Path(named).absolute()]
+    else:
+        roots = os.environ.get("ROCM_PATH"), sys.prefix, "/opt/rocm", "/usr"
+        folders = [
+            folder.absolute()
+            for root in filter(None, roots)
+            for pattern in _LIBRARY_FOLDERS
+            for folder in sorted(Path(root).glob(f"{pattern}amdgcn/bitcode"), reverse=True)
+        ]
+    needed = f"oclc_isa_version_{mcpu.removeprefix('gfx')}.bc"
+    return next((folder for folder in folders if (folder / needed).is_file()), None)
 
 
 # These have no VCC operand of their own, or really do name its low half.
@@ -128,16 +159,14 @@ def _major_version(path: str) -> int | None:
 
 
 def _run(
-    command: Sequence[str], text: str, time_limit: float, directory: Path | None = None
+    command: Sequence[str], text: str | bytes, time_limit: float, directory: Path | None = None
 ) -> Output:
     name = Path(command[0]).name
     try:
         done = subprocess.run(
             command,
-            input=text,
+            input=text.encode(errors="replace") if isinstance(text, str) else text,
             capture_output=True,
-            encoding="utf-8",
-            errors="replace",
             timeout=time_limit,
             cwd=directory,
             check=False,
@@ -146,9 +175,10 @@ def _run(
         raise ToolError(f"{name} was stopped after {time_limit:g} seconds.") from None
     except OSError as error:
         raise ToolError(f"{name} could not be started: {error}") from None
+    output = Output(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
     if done.returncode != 0:
-        raise ToolError(f"{name} failed with status {done.returncode}:\n{_cause(done.stderr)}")
-    return Output(done.stdout, done.stderr)
+        raise ToolError(f"{name} failed with status {done.returncode}:\n{_cause(output.stderr)}")
+    return output
 
 
 def _cause(stderr: str) -> str:

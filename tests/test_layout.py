@@ -20,6 +20,7 @@ LAYERS = (
     "result",
     "pipeline",
     "llvm",
+    "loading",
     "explain",
     "views",
     "course",

@@ -1,5 +1,6 @@
 """Finds, reads and writes files: the learner's own, and those that come with the workbook."""
 
+import codecs
 import gzip
 import os
 import zlib
@@ -8,7 +9,7 @@ from typing import BinaryIO
 
 from amdgpu_ra.errors import Error, MirError
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS, parse, parse_all
+from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS, parse
 
 _PACKAGE = Path(__file__).parent.parent
 _UNCLAUSED = ".unclaused"
@@ -59,52 +60,50 @@ def _unclaused(kernel: str, mcpu: str | None) -> tuple[Path, str]:
     return path, path.stem
 
 
-def _text(path: Path, source: str) -> str:
+def content(path: Path, source: str) -> bytes:
+    """What a file holds, unpacked if it ends in .gz. Messages call it `source`."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-            return _decoded(stream, source)
+            return limited(stream, source)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise Error(f"{source}: this is not a whole gzip file") from None
     except OSError as error:
         raise Error(f"{source}: {error.strerror}") from None
 
 
-def _decoded(stream: BinaryIO | gzip.GzipFile, source: str) -> str:
-    content = stream.read(MAX_CHARACTERS + 1)
-    if len(content) > MAX_CHARACTERS:
+def limited(stream: BinaryIO | gzip.GzipFile, source: str) -> bytes:
+    """All of a stream, unless that is too much."""
+    data = stream.read(MAX_CHARACTERS + 1)
+    if len(data) > MAX_CHARACTERS:
         raise MirError(source, 1, f"more than {MAX_CHARACTERS:,} bytes, which is the limit")
+    return data
+
+
+def decoded(data: bytes, source: str) -> str:
+    if data.startswith((b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__")):
+        cause = "this is a compiled binary, with no virtual registers left; load its source or IR"
+        raise MirError(source, 1, cause)
+    # Windows PowerShell's `>` writes UTF-16.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode()
+        return data.decode("utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = data.count(b"\n", 0, error.start) + 1
         raise MirError(source, line, "this is not UTF-8 text; save the file as UTF-8") from None
 
 
 def load(
     name: str | Path, mcpu: str | None = None, function: str | None = None, mattr: str = ""
 ) -> Function:
-    """Read a MIR file or a shipped kernel. Without `function`, gives the file's first kernel."""
+    """Read a MIR file or a shipped kernel. `loading.load` takes other languages too."""
     path, source = locate(name, mcpu)
-    return parse(_text(path, source), mcpu, function, mattr, source)
+    return parse(decoded(content(path, source), source), mcpu, function, mattr, source)
 
 
-def load_all(name: str | Path, mcpu: str | None = None, mattr: str = "") -> list[Function]:
-    """Every function of a MIR file or a shipped kernel."""
-    path, source = locate(name, mcpu)
-    return parse_all(_text(path, source), mcpu, mattr, source)
-
-
-def read_all(
-    stream: BinaryIO, source: str, mcpu: str | None = None, mattr: str = ""
-) -> list[Function]:
-    """Every function in an open file, which messages call `source`."""
-    return parse_all(_decoded(stream, source), mcpu, mattr, source)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Write all of `content`, or leave what was there as it was."""
+def write_file(path: Path, data: bytes) -> None:
+    """Write all of `data`, or leave what was there as it was."""
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        path.write_bytes(content)  # A device or a pipe, or else this raises the right error.
+        path.write_bytes(data)  # A device or a pipe, or else this raises the right error.
         return
     real = Path(os.path.realpath(path))
     draft = real.with_name(f".{os.urandom(8).hex()}.part")
@@ -112,7 +111,7 @@ def write_file(path: Path, content: bytes) -> None:
         with draft.open("xb") as stream:
             if real.exists():
                 draft.chmod(real.stat().st_mode)
-            stream.write(content)
+            stream.write(data)
         draft.replace(real)
     except OSError as error:
         raise Error(f"{path}: {error.strerror}") from None

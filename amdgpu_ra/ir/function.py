@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
@@ -22,6 +22,16 @@ INFO = "machineFunctionInfo"
 
 # Arguments that do not count towards the SGPRs that the hardware fills before a kernel starts.
 _NOT_PRELOADED = ("privateSegmentSize", "implicitArgPtr", "firstKernArgPreloadReg")
+
+
+class Origin(NamedTuple):
+    """What a function was compiled from, if it did not come as MIR."""
+
+    name: str
+    ir: str
+    """The LLVM IR that llc was given. `Function.module` is what llc's first passes made of it."""
+    text: str | None = None
+    """The OpenCL or HIP that clang was given."""
 
 
 @dataclass(slots=True, eq=False)
@@ -65,6 +75,7 @@ class Function:
     """Each register's `preferred-register`."""
     whole_wave: frozenset[VirtReg] = frozenset()
     """Registers whose inactive lanes matter too, which MIR flags `WWM_REG`."""
+    origin: Origin | None = None
 
     def copy(self) -> "Function":
         return replace(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _DEFINE = re.compile(r'^[ \t]*define\b([^@\n]*)@("[^"\n]*"|[-\w.$]+)(\(.*)$', re.M)
+_DECLARE = re.compile(r'^[ \t]*declare\b[^@\n]*@("[^"\n]*"|[-\w.$]+)', re.M)
 _GROUP = re.compile(r"^[ \t]*attributes\s+#(\d+)\s*=\s*\{(.*)\}", re.M)
 _TRIPLE = re.compile(r'^[ \t]*target triple = "([^"]*)"', re.M)
 _ATTRIBUTE = re.compile(r'(?<!section )(?<!gc )(?<!\S)"([^"]*)"(?:="([^"]*)")?')
@@ -51,6 +52,12 @@ def definitions(module: str) -> dict[str, Definition]:
             (start, start + len(rest)),
         )
     return found
+
+
+def undefined_functions(module: str) -> list[str]:
+    """Those that are declared and left for a linker, LLVM's own intrinsics aside."""
+    declared = (name.strip('"') for name in _DECLARE.findall(module))
+    return [name for name in declared if not name.startswith("llvm.")]
 
 
 def _closing_parenthesis(text: str, start: int) -> int:

@@ -71,10 +71,13 @@ def parse(
     source: str = "<mir>",
 ) -> Function:
     """The function called `function`, or else the first kernel, or else the first function."""
-    functions = parse_all(text, mcpu, mattr, source)
-    if function is None:
+    return chosen(parse_all(text, mcpu, mattr, source), function)
+
+
+def chosen(functions: list[Function], name: str | None) -> Function:
+    if name is None:
         return next((each for each in functions if each.is_entry), functions[0])
-    return named(functions, function)
+    return named(functions, name)
 
 
 def named(functions: list[Function], name: str) -> Function:
@@ -155,9 +158,9 @@ def _function(
         raise MirError(
             source, line, f"{name} was compiled for {own}, so it cannot be read as {mcpu}"
         )
-    if not (chosen := own or mcpu):
+    if not (cpu := own or mcpu):
         raise MirError(source, line, f"{name} names no GPU: give mcpu, one of {', '.join(GPUS)}")
-    attributes["target-cpu"] = chosen
+    attributes["target-cpu"] = cpu
     if mattr:
         features = attributes.get("target-features", "").split(",")
         if "wavefrontsize" in mattr:
@@ -169,7 +172,7 @@ def _function(
     fields = _yaml({key: bulky.get(key, each) for key, each in sections.items()}, source)
     _check_fields(fields, sections, source)
     try:
-        target = gpu(chosen, attributes.get("target-features", ""))
+        target = gpu(cpu, attributes.get("target-features", ""))
         system = [*triple, "", ""][2]
         fn = Function(name, target, source, ir, definition.convention, system, attributes, fields)
         _ = fn.budget
