@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from amdgpu_ra.analysis import phis
 from amdgpu_ra.analysis.cfg import ControlFlow
 from amdgpu_ra.analysis.intervals import LiveInterval, LiveRange, is_join
 from amdgpu_ra.analysis.ranges import build_range
@@ -33,6 +34,7 @@ class Liveness:
                 self.note(entry, instruction.regs)
                 if "call" in instruction.opcode.traits or instruction.members:
                     self._note_call(entry)
+        self.has_phis = any(each.opcode.name == "PHI" for each in fn.instructions())
         self.intervals = {reg: self.compute(reg) for reg in fn.classes if self.is_used(reg)}
         for interval in self.intervals.values():
             self._require_written(interval)
@@ -67,9 +69,12 @@ class Liveness:
             for operand in entry.code.regs
             if operand.reg is reg and (operand.is_def or operand.reads)
         ]
+        build = phis.build_range_to_edges if self.has_phis else build_range
+        if self.has_phis:
+            accesses = phis.move_reads(accesses, self.slots)
         writes = [slot for operand, slot in accesses if operand.is_def]
         reads = [slot for operand, slot in accesses if operand.reads]
-        main = build_range(writes, reads, (), self.slots, self.cfg)
+        main = build(writes, reads, (), self.slots, self.cfg)
         if not masks and not any(operand.sub for operand, _ in accesses):
             return LiveInterval(reg, main)
 
@@ -84,7 +89,7 @@ class Liveness:
             if parent and masks and within_parent:
                 reads = [slot for slot in reads if parent.lanes_at(slot.entry.base) & lanes]
             if writes:
-                subranges[lanes] = build_range(writes, reads, voids, self.slots, self.cfg)
+                subranges[lanes] = build(writes, reads, voids, self.slots, self.cfg)
         return LiveInterval(reg, main, subranges)
 
     def fixed_range(self, named: Iterable[PhysReg], unit: int) -> LiveRange:
@@ -127,6 +132,9 @@ class Liveness:
         for entry in self.writers[reg] | self.readers[reg]:
             if main.segment_at(entry.base) or entry.block not in self.cfg.rank:
                 continue
+            if entry.code.opcode.name == "PHI":
+                self._require_incoming(interval, entry)
+                continue
             for operand in entry.code.regs:
                 if operand.reg is reg and operand.reads:
                     cause = f"{reg} is read here, but nothing has written it yet"
@@ -135,6 +143,13 @@ class Liveness:
                             f"the first write to part of {reg} must say `undef {reg}.{operand.sub}`"
                         )
                     raise MirError(self.fn.source, entry.code.line, cause)
+
+    def _require_incoming(self, interval: LiveInterval, entry: Entry) -> None:
+        for operand, block in entry.code.incoming():
+            is_read = operand.reg is interval.reg and operand.reads and block in self.cfg.rank
+            if is_read and not interval.main.value_before(self.slots.end(block)):
+                cause = f"{interval.reg} is to come from bb.{block}, but has no value at its end"
+                raise MirError(self.fn.source, entry.code.line, cause)
 
 
 def slot_of(operand: RegOperand, entry: Entry) -> Slot:

@@ -106,7 +106,8 @@ def _walk_up(
         for reg, operand in results:
             set_lanes(reg, live[reg] & ~operand.lanes)
         writing = plus(results, entry)
-        for reg, operand in virtual:
+        # A PHI's inputs were read at the ends of the blocks before.
+        for reg, operand in virtual if entry.code.opcode.name != "PHI" else ():
             if operand.reads and not operand.is_def:
                 interval = liveness.intervals[reg]
                 defined = interval.lanes_at(entry.base) if interval.subranges else reg.lanes

@@ -172,6 +172,11 @@ class Instruction:
             return self.regs[0], self.regs[1]
         return None
 
+    def incoming(self) -> list[tuple[RegOperand, int]]:
+        """A PHI's inputs, each with the block that it comes from."""
+        blocks = (int(each[4:]) for each in self.operands if isinstance(each, str))
+        return list(zip(self.regs[1:], blocks, strict=True))
+
     def has(self, trait: str) -> bool:
         """Whether it, or any member, has one of `Opcode.traits`."""
         return any(trait in part.opcode.traits for part in self.parts)
