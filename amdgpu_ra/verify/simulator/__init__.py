@@ -12,7 +12,7 @@
 
 from amdgpu_ra.verify.simulator.execute import supports
 from amdgpu_ra.verify.simulator.launch import simulate
-from amdgpu_ra.verify.simulator.run import Run, Step, Write
+from amdgpu_ra.verify.simulator.run import Run, Step, Store, Write
 from amdgpu_ra.verify.simulator.values import SimulationError
 
-__all__ = ["Run", "SimulationError", "Step", "Write", "simulate", "supports"]
+__all__ = ["Run", "SimulationError", "Step", "Store", "Write", "simulate", "supports"]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from amdgpu_ra.ir.instruction import Instruction, Operand, RegOperand
-from amdgpu_ra.verify.simulator.memory import GlobalMemory, Region, Scratch, check_bounds
+from amdgpu_ra.verify.simulator.memory import Space, check_bounds
 from amdgpu_ra.verify.simulator.moves import write_rows
 from amdgpu_ra.verify.simulator.values import DWORD, LOW, Array, Fault
 from amdgpu_ra.verify.simulator.wave import Action, Wave
@@ -19,8 +19,6 @@ _VECTOR = re.compile(
 _PAIR = re.compile(r"DS_(READ|WRITE)2(ST64)?_B(32|64)(?:_gfx9)?")
 _SCALAR = re.compile(rf"S_(BUFFER_)?LOAD_{_SIZE}_(IMM|SGPR|SGPR_IMM)(?:_ec)?")
 _STACK_OBJECT = re.compile(r"(%stack\.\d+)[\w.]*(?: \+ (\d+))?")
-
-Space = GlobalMemory | Region | Scratch
 
 
 def find(name: str) -> Action | None:
@@ -69,7 +67,7 @@ def _access(
     else:
         space, places = wave.memory, _sum(wave, operands[: 3 if form else 2])
     if is_store:
-        space.store(places, size, _stored(wave, data, space, size))
+        wave.store(space, wave.active, places, size, _stored(wave, data, space, size))
         return
     rows = space.load(places, size)
     if size_name[0] in "SI":
@@ -136,7 +134,7 @@ def _access_pair(is_store: bool, stride: int, size: int, wave: Wave, code: Instr
     places = [address + wave.known(each) * stride * size & DWORD for each in offsets]
     if is_store:
         for each, data in zip(places, code.operands[1:3], strict=True):
-            wave.lds.store(each, size, _stored(wave, data, wave.lds, size))
+            wave.store(wave.lds, wave.active, each, size, _stored(wave, data, wave.lds, size))
     else:
         rows = np.hstack([wave.lds.load(each, size) for each in places])
         write_rows(wave, code.regs[0], rows, wave.active)

@@ -85,6 +85,7 @@ class Program:
         code, target = self.blocks[block][at], None
         before = wave.scalar(wave.exec_operand)[0] if self.history is not None else None
         wave.written.clear()
+        wave.stored.clear()
         self.steps += 1
         try:
             if steps > self.max_steps:
@@ -99,6 +100,7 @@ class Program:
             else:
                 raise Fault(f"the simulator does not know what {code.opcode} does")
         except Fault as fault:
+            self._record(wave, block, code, before, "error")
             raise self._error(wave, block, at, fault, replaying) from None
         self._record(wave, block, code, before, "replay" if replaying else "run")
         return target

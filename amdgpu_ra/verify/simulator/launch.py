@@ -18,8 +18,8 @@ from amdgpu_ra.verify.simulator.arguments import (
 )
 from amdgpu_ra.verify.simulator.execute import Program
 from amdgpu_ra.verify.simulator.memory import GlobalMemory, Region
-from amdgpu_ra.verify.simulator.run import Run
-from amdgpu_ra.verify.simulator.values import lanes_to_mask
+from amdgpu_ra.verify.simulator.run import Run, Write, writes_of
+from amdgpu_ra.verify.simulator.values import SimulationError, lanes_to_mask
 from amdgpu_ra.verify.simulator.wave import Wave
 
 MAX_WORKGROUP = 1024
@@ -65,6 +65,12 @@ def simulate(
     program = Program(fn, xnack, max_steps, history)
     per_group = -(-prod(shape) // size)
     waves: list[Wave] = []
+    inputs: list[tuple[Write, ...]] = []
+
+    def outcome() -> Run:
+        left = global_memory.regions[0].data.view(flat.dtype).reshape(flat.shape)
+        return Run(fn, buffers, left, waves, program.steps, program.history or [], inputs)
+
     for number, group in enumerate(product(*map(range, reversed(groups)))):
         lds = Region("LDS", fn.lds_bytes or MAX_LDS)
         waves = [Wave(fn, number * per_group + at, global_memory, lds) for at in range(per_group)]
@@ -76,9 +82,14 @@ def simulate(
             wave.write_scalar(wave.exec_operand, present & (-1 if exec is None else int(exec)))
             for name, value in (registers or {}).items():
                 set_register(wave, name, value)
-        _take_turns(program, waves)
-    flat = global_memory.regions[0].data.view(flat.dtype).reshape(flat.shape)
-    return Run(fn, buffers, flat, waves, program.steps, program.history or [])
+            if history:
+                inputs.append(writes_of(wave))
+        try:
+            _take_turns(program, waves)
+        except SimulationError as error:
+            error.partial = outcome()
+            raise
+    return outcome()
 
 
 def _extent(name: str, value: int | Sequence[int]) -> tuple[int, ...]:

@@ -33,6 +33,10 @@ class Region:
         for target, dwords in ((self.data, cells & LOW), (self.unknown, cells >> SHIFT)):
             target[places] = np.ascontiguousarray(dwords, "<u4").view(np.uint8)[:, :size]
 
+    def describe(self, place: int) -> tuple[str, int]:
+        """The name of what holds a place, and the offset in that."""
+        return self.name, place
+
     def _places(self, offsets: Array, size: int) -> Array:
         check_bounds(offsets, size, len(self.data), self.name)
         return offsets[:, None] + np.arange(size)
@@ -67,6 +71,10 @@ class GlobalMemory:
     def store(self, addresses: Array, size: int, cells: Array) -> None:
         for region, chosen, offsets in self._by_region(addresses):
             region.store(offsets, size, cells[chosen])
+
+    def describe(self, place: int) -> tuple[str, int]:
+        number, offset = divmod(place, 1 << BUFFER_SHIFT)
+        return self.regions[number].name, offset
 
     def _by_region(self, addresses: Array) -> list[tuple[Region, Array, Array]]:
         # Rounding to the nearest start blames an underrun on the right buffer.
@@ -114,3 +122,13 @@ class Scratch:
 
     def store(self, places: Array, size: int, cells: Array) -> None:
         self._region.store(places, size, cells)
+
+    def describe(self, place: int) -> tuple[str, int]:
+        offset = place % self._frame
+        for number, (start, size) in self._objects.items():
+            if start <= offset < start + size:
+                return f"%stack.{number}", offset - start
+        return "scratch", offset
+
+
+Space = GlobalMemory | Region | Scratch

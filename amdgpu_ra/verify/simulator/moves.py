@@ -78,7 +78,7 @@ def _spill_vector(wave: Wave, code: Instruction) -> None:
     offsets = np.full(lanes.sum(), wave.known(slot) + wave.known(offset))
     places = wave.scratch.locate(lanes, offsets, size, str(slot))
     if code.opcode.name.endswith("SAVE"):
-        wave.scratch.store(places, size, np.array(wave.vector(reg)).T[lanes])
+        wave.store(wave.scratch, lanes, places, size, np.array(wave.vector(reg)).T[lanes])
     else:
         write_rows(wave, code.regs[0], wave.scratch.load(places, size), lanes)
 

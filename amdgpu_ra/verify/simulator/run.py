@@ -1,5 +1,6 @@
 """What a simulation leaves behind: memory, registers and, if asked for, every step."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,17 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
+class Store:
+    """What one lane stored to global memory, LDS or scratch."""
+
+    lane: int
+    place: str
+    """A buffer, `LDS`, or a stack object such as `%stack.0`."""
+    offset: int
+    values: tuple[int | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     """One instruction, run by one wave."""
 
@@ -35,28 +47,49 @@ class Step:
     block: int
     instruction: Instruction
     kind: str
-    """`run`; `fault` for a load that met an XNACK fault and did nothing; `replay` after that."""
+    """`run`; `fault` for a load that met an XNACK fault and did nothing; `replay` after that;
+    `error` for the instruction that ended the simulation."""
     exec_before: int
     exec: int
     scc: bool | None
     vcc: int | None
     writes: tuple[Write, ...]
+    stores: tuple[Store, ...]
 
 
-def record(wave: Wave, block: int, code: Instruction, before: int | None, kind: str) -> Step:
+def writes_of(wave: Wave) -> tuple[Write, ...]:
     writes = []
-    for operand, lanes in wave.written if kind != "fault" else ():
+    for operand, lanes in wave.written:
         if lanes is None:
             rows = [[cell] for cell in wave.read(operand)]
         else:
             rows = [cells.tolist() for cells in wave.vector(operand)]
-        values = tuple(tuple(None if cell > DWORD else int(cell) for cell in row) for row in rows)
+        values = tuple(map(_values, rows))
         writes.append(
             Write(plain(operand), None if lanes is None else lanes_to_mask(lanes), values)
         )
+    return tuple(writes)
+
+
+def _values(cells: Iterable[Any]) -> tuple[int | None, ...]:
+    return tuple(None if cell > DWORD else int(cell) for cell in cells)
+
+
+def _stores_of(wave: Wave) -> tuple[Store, ...]:
+    return tuple(
+        Store(lane, *space.describe(place), _values(row))
+        for space, lanes, places, rows in wave.stored
+        for lane, place, row in zip(
+            np.flatnonzero(lanes).tolist(), places.tolist(), rows.tolist(), strict=True
+        )
+    )
+
+
+def record(wave: Wave, block: int, code: Instruction, before: int | None, kind: str) -> Step:
+    effects = ((), ()) if kind in ("fault", "error") else (writes_of(wave), _stores_of(wave))
     now = wave.scalar(wave.exec_operand)[0]
     vcc, before = _defined(wave, wave.vcc_operand), now if before is None else before
-    return Step(wave.number, block, code, kind, before, now, _scc(wave), vcc, tuple(writes))
+    return Step(wave.number, block, code, kind, before, now, _scc(wave), vcc, *effects)
 
 
 def _defined(wave: Wave, operand: RegOperand) -> int | None:
@@ -99,6 +132,8 @@ class Run:
     steps: int
     """Instructions run, by all waves together."""
     history: list[Step]
+    inputs: list[tuple[Write, ...]]
+    """With a history, the registers that each wave started with."""
 
     def register(self, name: str, dtype: DTypeLike = np.uint32, wave: int = 0) -> Any:
         """A register's value in a masked array, in which undefined elements are masked.

@@ -6,12 +6,15 @@ in place. Bits are tracked singly because a lane mask is often defined for only 
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from amdgpu_ra.errors import Error
+
+if TYPE_CHECKING:
+    from amdgpu_ra.verify.simulator.run import Run
 
 Array = NDArray[Any]
 Cell = int | Array
@@ -23,6 +26,9 @@ LOW, HIGH, SHIFT = np.uint64(DWORD), np.uint64(UNDEFINED), np.uint64(32)
 
 class SimulationError(Error):
     """The function did something that has no defined result, or that cannot be simulated."""
+
+    partial: "Run | None" = None
+    """The run as far as it got. With `history=True`, `ra.step` can show it."""
 
     def __init__(self, source: str, line: int, cause: str) -> None:
         super().__init__(f"{source}:{line}: {cause}")

@@ -7,7 +7,7 @@ import numpy as np
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import UNDEF, Instruction, Operand, Register, RegOperand, VirtReg
 from amdgpu_ra.target.registers import register
-from amdgpu_ra.verify.simulator.memory import GlobalMemory, Region, Scratch
+from amdgpu_ra.verify.simulator.memory import GlobalMemory, Region, Scratch, Space
 from amdgpu_ra.verify.simulator.values import (
     DWORD,
     UNDEFINED,
@@ -41,6 +41,8 @@ class Wave:
         self.every_lane = np.ones(self.size, bool)
         self.written: list[tuple[RegOperand, Array | None]] = []
         """What the current instruction has written, with the lanes if it is a vector."""
+        self.stored: list[tuple[Space, Array, Array, Array]] = []
+        """What it has stored: the space, the lanes, and each lane's place and cells."""
         self.outputs: list[RegOperand] = []
         """The registers that the wave's last instruction named."""
         self._active: Array | None = None
@@ -150,6 +152,10 @@ class Wave:
         moved: Array = (self.spread(new) & np.uint64(_HALF)) << np.uint64(shift)
         merged: Array = self.spread(old) & np.uint64(kept) | moved
         return merged
+
+    def store(self, space: Space, lanes: Array, places: Array, size: int, rows: Array) -> None:
+        space.store(places, size, rows)
+        self.stored.append((space, lanes, places, rows))
 
     def write_scalar(self, operand: Operand, bits: int, unknown: int = 0) -> None:
         self.write(operand, to_cells(bits, unknown, width_of(operand)))
