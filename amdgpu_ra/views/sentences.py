@@ -12,6 +12,7 @@ from math import inf
 
 from amdgpu_ra.passes.sgpr_lanes import Lane, LanesGiven, SpillLowered
 from amdgpu_ra.passes.sgpr_scratch import SentThroughScratch
+from amdgpu_ra.passes.sgpr_spills_2016 import CarrierSought, DwordPlaced, SpillExpanded
 from amdgpu_ra.passes.slot_colouring import SlotsColoured
 from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.range_edit import DeadDefRemoved
@@ -328,4 +329,31 @@ def _sent_through_scratch(event: SentThroughScratch) -> str:
     return (
         f"{event.register.short} {way} %stack.{event.slot} in scratch through "
         f"{event.borrowed.short}, which is borrowed, and EXEC {event.exec_kept.value}."
+    )
+
+
+@sentence.register
+def _carrier_sought(event: CarrierSought) -> str:
+    span = f"Bytes {256 * event.number} to {256 * event.number + 255} of the frame"
+    if event.carrier is None:
+        return f"{span} get no carrier, so their SGPRs go to scratch."
+    return f"{span} get {event.carrier.short}, which the function leaves unused."
+
+
+@sentence.register
+def _dword_placed(event: DwordPlaced) -> str:
+    what = f"Dword {event.dword} of %stack.{event.slot} is at offset {event.offset}"
+    if event.carrier is None:
+        return f"{what}, which has no carrier, so it goes to scratch."
+    return f"{what}, which is lane {event.lane} of {event.carrier.short}."
+
+
+@sentence.register
+def _spill_expanded(event: SpillExpanded) -> str:
+    way = "goes to" if event.is_store else "comes from"
+    where = f"scratch through {event.temporary.short}" if event.temporary else "lanes"
+    waits = f", and is followed by {count(event.wait_states, 'wait state')}"
+    return (
+        f"{event.register.short} {way} {where}, in place of %stack.{event.slot}"
+        f"{waits * bool(event.wait_states)}."
     )

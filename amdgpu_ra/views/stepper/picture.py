@@ -122,7 +122,7 @@ class _Sheet:
         cells = {(each.row, each.column): each for each in pane.cells if self.is_there(each)}
         left, wrap = MARGIN + LABELS, max(min(pane.wrap, len(pane.columns)), 1)
         wide = min((WIDTH - MARGIN - left) / wrap, 90)
-        for row, label in enumerate(pane.rows[:6]):
+        for row, label in enumerate(pane.rows[:8]):
             self.text(MARGIN, self.y + 9, label[:10])
             for column in range(len(pane.columns)):
                 x, cell = left + column % wrap * wide, cells.get((row, column))
