@@ -1,0 +1,4 @@
+reloads = {
+    "whole": 4,
+    "split": 3,
+}

@@ -1,0 +1,2 @@
+def window_weight(frequency, instructions, size):
+    return frequency * instructions / (size + 25)

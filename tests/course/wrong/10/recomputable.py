@@ -1,0 +1,7 @@
+recomputable = {
+    "%a": False,
+    "%b": True,
+    "%c": False,
+    "%d": True,
+    "%e": True,
+}
