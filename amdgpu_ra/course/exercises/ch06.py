@@ -172,8 +172,10 @@ def priority(answer: Any) -> Praise:
         if result.vgprs > 4:
             turns = [each.reg for each in result.trace.of(Dequeued)]
             queue = ", ".join(f"`{reg}`" for reg in turns if result.assignment[reg].file == "vgpr")
+            twice = " A range that appears twice lost its register to another's hint."
             raise Mistake(
-                f"On {mcpu} your order is {queue}, and that takes {result.vgprs} VGPRs.",
+                f"On {mcpu} your order is {queue}, and that takes {result.vgprs} VGPRs."
+                + twice * (len(set(turns)) < len(turns)),
                 pictures.live_ranges(result, file="vgpr", slots=False),
             )
     kernels = {name: load(name, "gfx906") for name in KERNELS}
