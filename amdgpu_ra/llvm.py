@@ -133,7 +133,7 @@ def device_libraries(mcpu: str) -> Path | None:
 _KEEPS_VCC_LO = re.compile(
     r"\b(INLINEASM|BUNDLE|COPY|KILL|IMPLICIT_DEF|SI_SPILL_\w+|SI_RESTORE_\w+|V_DUAL_\w+)\b"
 )
-_IMPLICIT_VCC_LO = re.compile(r"(\bimplicit(?:-def)? (?:[a-z-]+ )*\$vcc)_lo\b")
+_IMPLICIT_VCC_LO = re.compile(r"(\bimplicit(?:-def)? (?:[a-z-]+ ){0,8}\$vcc)_lo\b")
 
 
 def readable_by_llc(mir: str) -> str:

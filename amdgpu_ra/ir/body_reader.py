@@ -7,6 +7,7 @@ from amdgpu_ra.errors import MirError
 from amdgpu_ra.ir.function import CERTAIN, Block, Function, LiveIns
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.ir.instruction_reader import InstructionReader, LineError, named_class
+from amdgpu_ra.ir.other_formats import RIGHT_FILE
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.registers import find_register
 
@@ -14,10 +15,10 @@ MAX_INSTRUCTIONS = 500_000
 MAX_LINE_LENGTH = 100_000
 
 _HEADER = re.compile(r"bb\.(\d{1,9})((?:\.[-\w.$]+)?(?:\s*\(.*\))?)\s*:")
-_EDGE = re.compile(r"%bb\.(\d{1,9})(?:\.[-\w.$]+)?(?:\((0x[0-9a-fA-F]{1,8}|0|[1-9]\d{0,9})\))?")
+_EDGE = re.compile(r"%bb\.(\d{1,9})(?:\.[-\w.$]+)?(?: *\((0x[0-9a-fA-F]{1,8}|0|[1-9]\d{0,9})\))?")
 _LIVE_IN = re.compile(r"\$(\w+)(?::\s*(0x[0-9a-fA-F]+))?")
 _CLASS_MENTION = re.compile(r"%(\w+)(?:\.\w+)?\s*:\s*(\w+)")
-_BEFORE_COMMENT = re.compile(r'(?:[^";#]|"[^"]*")*')
+_BEFORE_COMMENT = re.compile(r'(?:[^";#]++|"[^"]*+")*+')
 
 
 class BodyReader:
@@ -109,7 +110,7 @@ class BodyReader:
             self._line = bundle[0].line
             raise LineError("this bundle has no closing `}`")
         if not blocks:
-            raise LineError(f"{self._fn.name} has no instructions")
+            raise LineError(f"{self._fn.name} has no instructions; make MIR with {RIGHT_FILE}")
 
     def _start_block(self, line: str) -> None:
         match = _HEADER.fullmatch(line)
@@ -164,6 +165,8 @@ class BodyReader:
             if not instruction.opcode.is_terminator and instruction.opcode.name != "PHI":
                 continue
             self._line = instruction.line
+            if instruction.opcode.name == "PHI":
+                _check_phi(instruction)
             operands = list(instruction.operands)
             for position, operand in enumerate(operands):
                 if isinstance(operand, str) and (match := _EDGE.match(operand)):
@@ -179,6 +182,16 @@ class BodyReader:
                 "\n", 0, self._text.find(f"%stack.{missing}")
             )
             raise LineError(f"%stack.{missing} is not in the function's `stack:` list")
+
+
+def _check_phi(phi: Instruction) -> None:
+    inputs, blocks = phi.operands[1::2], phi.operands[2::2]
+    if (
+        len(inputs) != len(blocks)
+        or phi.regs != [phi.operands[0], *inputs]
+        or not all(isinstance(each, str) and _EDGE.match(each) for each in blocks)
+    ):
+        raise LineError("a PHI looks like `%c:vgpr_32 = PHI %a, %bb.0, %b, %bb.1`")
 
 
 def _live_ins(items: list[str]) -> LiveIns:

@@ -12,7 +12,6 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS, parse
 
 _PACKAGE = Path(__file__).parent.parent
-_UNCLAUSED = ".unclaused"
 
 
 def bundled(folder: str) -> Path:
@@ -35,9 +34,9 @@ def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
     if os.path.exists(name) and not os.path.isdir(name):
         return Path(name), str(name)
     examples = {path.stem: path for path in (bundled("data") / "examples").glob("*.mir")}
-    kernels, kernel = shipped(), str(name).removesuffix(_UNCLAUSED)
-    if kernel != str(name) and kernel in kernels:
-        return _unclaused(kernel, mcpu)
+    kernels = shipped()
+    if stage := _stage(str(name), mcpu):
+        return stage, stage.stem
     if str(name) in examples:
         return examples[str(name)], f"{name}.mir"
     if str(name) not in kernels:
@@ -51,13 +50,15 @@ def locate(name: str | Path, mcpu: str | None = None) -> tuple[Path, str]:
     return bundled("data") / "mir" / file, file
 
 
-def _unclaused(kernel: str, mcpu: str | None) -> tuple[Path, str]:
-    """A shipped kernel as it was before `si-form-memory-clauses`."""
-    paths = sorted((bundled("data") / "mir").glob(f"{kernel}.*{_UNCLAUSED}.mir.gz"))
-    by_gpu = {path.name.split(".")[1]: path for path in paths}
-    if (path := by_gpu.get(mcpu or next(iter(by_gpu), ""))) is None:
-        raise Error(f"{kernel}{_UNCLAUSED} is shipped for {', '.join(by_gpu) or 'no GPU'}.")
-    return path, path.stem
+def _stage(name: str, mcpu: str | None) -> Path | None:
+    """A shipped kernel as it was at an earlier pass, such as `stencil.ssa` or `saxpy.unclaused`."""
+    kernel, _, stage = name.partition(".")
+    paths = sorted((bundled("data") / "mir").glob("*.mir.gz"))
+    parts = {path: path.name.split(".") for path in paths}
+    by_gpu = {each[1]: path for path, each in parts.items() if each[0:3:2] == [kernel, stage]}
+    if mcpu and by_gpu and mcpu not in by_gpu:
+        raise Error(f"{name} is shipped for {', '.join(by_gpu)}.")
+    return by_gpu.get(mcpu or next(iter(by_gpu), ""))
 
 
 def content(path: Path, source: str) -> bytes:

@@ -16,6 +16,7 @@ from amdgpu_ra.ir.instruction import (
     VirtReg,
 )
 from amdgpu_ra.ir.llc_quirks import with_overlap
+from amdgpu_ra.ir.other_formats import RIGHT_FILE
 from amdgpu_ra.target.classes import RegClass, find_class
 from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.target.opcodes import Opcode, find_opcode, similar_opcode
@@ -23,7 +24,7 @@ from amdgpu_ra.target.registers import PhysReg, find_register, preserved_by, reg
 
 _WORDS = {**FLAG_WORDS, "def": DEF, "implicit": IMPLICIT, "implicit-def": IMPLICIT | DEF}
 _HEAD = re.compile(
-    r"(?:([^=\"&]*?)\s*=\s*)?"
+    r"(?:([^=\"&]*+)=\s*+)?"
     r"((?:(?:frame-setup|frame-destroy|nnan|ninf|nsz|arcp|contract|afn|reassoc|nuw|nsw|nusw|exact"
     r"|nneg|disjoint|samesign|inbounds|nofpexcept|unpredictable|noconvergent)\s+)*)(\w+)(?:\s+|$)"
 )
@@ -35,13 +36,18 @@ _REGISTER = re.compile(
     r"((?:[a-z-]+\s+)*)(?:\$(\w+)|%(\w+))(?:\.(\w+))?(?:\s*:\s*(\w+))?\s*(\([^()]*\))?"
 )
 _NOT_A_REGISTER = re.compile(
-    r"(?:target-flags\([^)]*\)\s*)?(?:-?\d+(?:\s*/\*.*\*/)?$|(?:[a-z-]+ )*\$noreg$|_$|[@&!<]."
+    r"(?:target-flags\([^)]*\)\s*)?(?:-?\d+(?:\s*/\*.*\*/)?$|(?:[a-z-]+ )*\$noreg$|_$|[@&!<.]."
     r"|%(?:bb|stack|fixed-stack|const|jump-table|subreg|ir-block)\."
     r"|(?:i\d+|half|bfloat|float|double) "
     r"|(?:intrinsic|blockaddress|target-index|CustomRegMask|dbg-instr-ref|\w+pred|lanemask)\()"
 )
+_TIE = re.compile(r"\(tied-def [0-9]{1,6}\)")
 _VCC, _VCC_LO = register("vcc"), register("vcc_lo")
 _KIND_OF_FILE = {"vcc": "sgpr", "ttmp": "sgpr", "special": "sgpr"}
+
+GENERIC_CLASSES = ("_", "sgpr", "vgpr", "agpr", "vcc")
+"""What GlobalISel's registers have in place of a class, until instructions are selected."""
+_GENERIC = f"GlobalISel's early MIR cannot be read; make a later file with {RIGHT_FILE}"
 
 WATERFALL_TRAITS = frozenset(("mubuf", "mtbuf", "mimg", "vimage", "vsample"))
 """These opcodes may have a scalar operand in vector registers, until the waterfall pass has run."""
@@ -82,15 +88,15 @@ class InstructionReader:
             raise LineError(f"expected `%result:class = OPCODE inputs`, found `{text[:60]}`")
         results, flags, name = head.groups()
         opcode = find_opcode(name)
-        if opcode is None:
-            guess = similar_opcode(name)
-            raise LineError(
-                f"unknown opcode {name[:60]}" + f". Did you mean {guess}?" * bool(guess)
-            )
+        if opcode is None or name.startswith("G_"):
+            raise LineError(_why_unknown(name))
         inputs, tail = _cut_tail(text[head.end() :])
         operands = self._operands(results, True) if results else []
         if inputs:
-            operands += self._operands(inputs, False)
+            is_directive = name == "CFI_INSTRUCTION"
+            operands += self._directive(inputs) if is_directive else self._operands(inputs, False)
+        if results and "implicit" in results:
+            operands.sort(key=lambda each: not isinstance(each, str) and each.flags & IMPLICIT != 0)
 
         form = (opcode, *map(self._forms.__getitem__, operands))
         if form not in self._repairs:
@@ -110,6 +116,11 @@ class InstructionReader:
         known = self._known[are_results]
         pieces = _split_nested(text) if "(" in text or '"' in text else text.split(",")
         return [known.get(piece) or self._learn(piece, are_results) for piece in pieces]
+
+    def _directive(self, text: str) -> list[Operand]:
+        """It describes the frame for a debugger, and does not touch the registers that it names."""
+        self._forms[text] = -1
+        return [text]
 
     def _learn(self, piece: str, is_result: bool) -> Operand:
         text = piece.strip()
@@ -132,6 +143,8 @@ class InstructionReader:
         if match is None:
             raise LineError(_why_unreadable(text))
         words, physical, virtual, sub_name, class_name, suffix = match.groups("")
+        if suffix.startswith("(tied") and not _TIE.fullmatch(suffix):
+            raise LineError(f"a tie looks like `(tied-def 3)`, not `{suffix[:60]}`")
         flags = DEF if is_result else 0
         for word in words.split():
             if word not in _WORDS:
@@ -199,7 +212,9 @@ class InstructionReader:
             kind = self._classes[operand].kind
         fits = needed.kind in (kind, "mixed") or (needed.kind == "av" and kind != "sgpr")
         fits |= needed.kind == "sgpr" and bool(opcode.traits & WATERFALL_TRAITS)
-        if not fits or operand.lanes.bit_count() != needed.units:
+        # A 16-bit instruction takes a whole SGPR, and uses its low half.
+        sizes = (1, 2) if needed.units == 1 and kind == "sgpr" else (needed.units,)
+        if not fits or operand.lanes.bit_count() not in sizes:
             bits = 16 * operand.lanes.bit_count()
             raise LineError(
                 f"operand {at} of {opcode} must be a {needed}, but {operand} is "
@@ -231,6 +246,8 @@ def named_class(name: str) -> RegClass:
         raise LineError(
             f"{name} is not a register class that can be allocated; common ones are vgpr_32, "
             "vreg_64, vreg_128, sreg_32, sreg_64 and sgpr_128"
+            + f". {_GENERIC}"
+            * (name in GENERIC_CLASSES)
         )
     return found
 
@@ -261,6 +278,14 @@ def _split_nested(text: str) -> list[str]:
             pieces.append(text[start : match.start()])
             start = match.end()
     return [*pieces, text[start:]]
+
+
+def _why_unknown(name: str) -> str:
+    if name.startswith("G_"):
+        return f"{name[:60]} is a generic opcode. {_GENERIC}"
+    if guess := similar_opcode(name):
+        return f"unknown opcode {name[:60]}. Did you mean {guess}?"
+    return f"unknown opcode {name[:60]}. Only the AMDGPU opcodes of LLVM 22 are known"
 
 
 def _why_unreadable(text: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-_DEFINE = re.compile(r'^[ \t]*define\b([^@\n]*)@("[^"\n]*"|[-\w.$]+)(\(.*)$', re.M)
+_DEFINE = re.compile(r'^[ \t]*define\b([^@\n]*)@("[^"\n]*"|[-\w.$]+)[ \t]*(\(.*)$', re.M)
 _DECLARE = re.compile(r'^[ \t]*declare\b[^@\n]*@("[^"\n]*"|[-\w.$]+)', re.M)
-_GROUP = re.compile(r"^[ \t]*attributes\s+#(\d+)\s*=\s*\{(.*)\}", re.M)
+_GROUP = re.compile(r"^[ \t]*attributes\s+#(\d{1,9})\s*=\s*\{(.*)\}", re.M)
 _TRIPLE = re.compile(r'^[ \t]*target triple = "([^"]*)"', re.M)
 _ATTRIBUTE = re.compile(r'(?<!section )(?<!gc )(?<!\S)"([^"]*)"(?:="([^"]*)")?')
 _CONVENTION = re.compile(r"\b(amdgpu_\w+|spir_kernel|fastcc|coldcc)\b")
@@ -29,6 +29,7 @@ class Definition:
     """Where the rest of the line starts and ends in the module's text."""
 
 
+@lru_cache(maxsize=4)
 def triple(module: str) -> str:
     match = _TRIPLE.search(module)
     return match[1] if match else DEFAULT_TRIPLE
@@ -38,10 +39,13 @@ def triple(module: str) -> str:
 def definitions(module: str) -> dict[str, Definition]:
     groups = dict(_GROUP.findall(module))
     found = {}
-    for match in _DEFINE.finditer(module):
-        start = _closing_parenthesis(module, match.start(3))
-        rest = module[start : module.find("{", start)]
-        group = " ".join(groups.get(number, "") for number in re.findall(r"#(\d+)", rest))
+    matches = list(_DEFINE.finditer(module))
+    limits = [*(match.start() for match in matches), len(module)][1:]
+    for match, limit in zip(matches, limits, strict=True):
+        start = _closing_parenthesis(module, match.start(3), limit)
+        rest = module[start:limit].partition("{")[0]
+        numbers = dict.fromkeys(re.findall(r"#(\d+)", rest))
+        group = " ".join(groups.get(number, "") for number in numbers)
         attributes = dict(_ATTRIBUTE.findall(f"{group} {rest}"))
         attributes |= {word: "" for word in _SIZE_WORDS if word in f"{group} {rest}".split()}
         convention = _CONVENTION.search(match[1])
@@ -60,13 +64,13 @@ def undefined_functions(module: str) -> list[str]:
     return [name for name in declared if not name.startswith("llvm.")]
 
 
-def _closing_parenthesis(text: str, start: int) -> int:
+def _closing_parenthesis(text: str, start: int, limit: int) -> int:
     depth = 0
-    for match in re.compile(r'"[^"\n]*"|[()]').finditer(text, start):
+    for match in re.compile(r'"[^"\n]*"|[()]').finditer(text, start, limit):
         depth += {"(": 1, ")": -1}.get(match[0], 0)
         if depth == 0:
             return match.end()
-    return len(text)
+    return limit
 
 
 def with_attributes(module: str, wanted: Mapping[str, Mapping[str, str]]) -> str:
@@ -117,9 +121,12 @@ def only(module: str, names: set[str]) -> str:
         kept = re.sub(
             r"\b(internal|private|(linkonce|weak)(_odr)?|available_externally) ", "", head[1]
         )
-        arguments = match[0][head.start(3) : _closing_parenthesis(match[0], head.start(3))]
+        end = _closing_parenthesis(match[0], head.start(3), len(match[0]))
+        arguments = match[0][head.start(3) : end]
         return f"declare{kept}@{head[2]}{arguments} {' '.join(re.findall(r'#[0-9]+', head[3]))}"
 
     if set(definitions(module)) <= names:
         return module
-    return re.sub(r"(?ms)^[ \t]*define\b[^\n]*?(?:\}[ \t]*$|\n.*?^[ \t]*\})", declared, module)
+    return re.sub(
+        r"(?ms)^[ \t]*define\b[^\n]*?(?:\}[ \t]*$|\n.*?(?:^[ \t]*\}|\Z))", declared, module
+    )

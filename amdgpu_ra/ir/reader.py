@@ -12,7 +12,8 @@ from amdgpu_ra.ir import module
 from amdgpu_ra.ir.bare import BARE_NAME, complete_kernel, without_ir_references
 from amdgpu_ra.ir.body_reader import BodyReader
 from amdgpu_ra.ir.function import INFO, Function
-from amdgpu_ra.ir.instruction_reader import LineError
+from amdgpu_ra.ir.instruction_reader import GENERIC_CLASSES, LineError
+from amdgpu_ra.ir.other_formats import refuse_other_formats
 from amdgpu_ra.target.gpus import GPUS, gpu
 from amdgpu_ra.target.registers import find_register
 
@@ -25,14 +26,9 @@ _MARKER = re.compile(r"\n(---|\.\.\.)(?=\s|$)([^\n]*)")
 _KEY = re.compile(r"\n([A-Za-z_]\w*)[ \t]*:")
 _ENVELOPE = re.compile(r"^([ \t]*)(?:---(?=\s|$)|(?:name|body)[ \t]*:)", re.M)
 _ITEM = re.compile(r"\n[ \t]*- ")
-_PAIR = re.compile(r"""([\w-]+):\s*['"]?(\[[^]]*]|[^,'"\s}]*)""")
-_OTHER_FORMATS = {
-    r"^[ \t]*(define|declare) ": "LLVM IR; make MIR from it with `llc-22 -stop-before=greedy`",
-    r"^[ \t]*\.(text|amdgcn_target)": "assembly, which has no virtual registers left; make MIR "
-    "from the IR with `llc-22 -stop-before=greedy`",
-    r"^# Machine code for function": "a debug dump, which LLVM cannot read back either; use "
-    "`-stop-before=greedy` in place of `-print-before`",
-}
+_PAIR = re.compile(r"""(?<![\w-])([\w-]++):\s*+['"]?(\[[^][]*]|[^,'"\s}]*)""")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_MAX_NESTING = 20
 
 
 def parse_all(
@@ -44,6 +40,18 @@ def parse_all(
     text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    if not text or text.isspace():
+        raise MirError(source, 1, "this is empty; if a command was to write it, that one failed")
+    try:
+        return _functions(text, mcpu, mattr, source)
+    except MirError:
+        refuse_other_formats(text, source)
+        raise
+
+
+def _functions(text: str, mcpu: str | None, mattr: str, source: str) -> list[Function]:
     envelope = _ENVELOPE.search(text)
     if envelope is None:
         return [_bare_function(text, mcpu or DEFAULT_GPU, mattr, source)]
@@ -135,11 +143,23 @@ def _yaml(sections: Sections, source: str) -> dict[str, Any]:
         text += "\n" * (line - at) + f"{key}:{value}"
         at = line + value.count("\n")
     try:
-        fields: dict[str, Any] = yaml.load(text.expandtabs(), _LOADER)
+        _require_plain(text := text.expandtabs(), first, source)
+        fields: dict[str, Any] = yaml.load(text, _LOADER)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise MirError(source, first + (mark.line if mark else 0), f"bad YAML: {problem}") from None
     return fields
+
+
+def _require_plain(text: str, first_line: int, source: str) -> None:
+    """Deep nesting overflows the YAML loader's stack, and aliases can swell without bound."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_NESTING or isinstance(event, yaml.AliasEvent):
+            line = first_line + (event.start_mark.line if event.start_mark else 0)
+            raise MirError(source, line, "MIR's YAML has no aliases and no deep nesting")
 
 
 def _function(
@@ -235,6 +255,9 @@ def _read_registers(fn: Function, reader: BodyReader, line: int, text: str) -> N
         for item, entry in zip(items, entries, strict=True):
             if "id" not in entry or "class" not in entry:
                 raise LineError("an entry of `registers:` needs an id and a class")
+            if entry["class"] in GENERIC_CLASSES:  # GlobalISel leaves unused ones behind.
+                line += 1 + item.count("\n")
+                continue
             reg, _ = reader.virtual(entry["id"])
             if hint := entry.get("preferred-register"):
                 found = reader.virtual(hint[1:])[0] if hint[0] == "%" else find_register(hint[1:])
@@ -250,9 +273,6 @@ def _read_registers(fn: Function, reader: BodyReader, line: int, text: str) -> N
 
 
 def _bare_function(text: str, mcpu: str, mattr: str, source: str) -> Function:
-    for pattern, what in _OTHER_FORMATS.items():
-        if match := re.search(pattern, text, re.M):
-            raise MirError(source, text.count("\n", 0, match.start()) + 1, f"this is {what}")
     text = without_ir_references(text)
     attributes = {"target-cpu": mcpu} | ({"target-features": mattr} if mattr else {})
     ir = module.stub_module({BARE_NAME: text}, "amdgpu_kernel")

@@ -1,13 +1,15 @@
 """Checks that a function is ready for allocation, and tidies what typed MIR leaves loose."""
 
 from amdgpu_ra.errors import MirError
-from amdgpu_ra.ir.instruction import KILL, TIED, UNDEF, Instruction, RegOperand
+from amdgpu_ra.ir.instruction import KILL, RENAMABLE, TIED, UNDEF, Instruction, RegOperand
+from amdgpu_ra.ir.other_formats import RIGHT_FILE
 from amdgpu_ra.regalloc.editor import Editor
 
 _SSA_ONLY = ("PHI", "REG_SEQUENCE", "INSERT_SUBREG", "EXTRACT_SUBREG", "SUBREG_TO_REG")
 
 
 def prepare(editor: Editor) -> None:
+    _require_right_stage(editor)
     for entry in editor.slots:
         if (instruction := entry.instruction) is None:
             continue
@@ -34,10 +36,22 @@ def _may_move(operand: RegOperand) -> bool:
     return getattr(operand.reg, "file", "") != "special"
 
 
+def _require_right_stage(editor: Editor) -> None:
+    fn, cause = editor.fn, ""
+    if any(each.name == "vreg_1" for each in set(fn.classes.values())):
+        cause = "is in SSA form, and still has booleans of class vreg_1"
+    elif fn.fields.get("noVRegs") == "true" and not fn.classes:
+        operands = (operand for each in fn.instructions() for operand in each.regs)
+        if any(operand.flags & RENAMABLE for operand in operands):
+            cause = "has been allocated already"
+    if cause:
+        raise MirError(fn.source, fn.blocks[0].line, f"{fn.name} {cause}; use {RIGHT_FILE}")
+
+
 def _require_out_of_ssa(source: str, instruction: Instruction) -> None:
     if instruction.opcode.name in _SSA_ONLY:
         cause = f"{instruction.opcode} belongs to SSA form, which ends before allocation"
-        raise MirError(source, instruction.line, f"{cause}; use `llc-22 -stop-before=greedy`")
+        raise MirError(source, instruction.line, f"{cause}; use {RIGHT_FILE}")
     for positions in instruction.ties():
         result, use = (instruction.operands[at] for at in positions)
         if isinstance(result, str) or isinstance(use, str):
@@ -47,5 +61,6 @@ def _require_out_of_ssa(source: str, instruction: Instruction) -> None:
                 source,
                 instruction.line,
                 f"{instruction.opcode} overwrites its input {use.reg}, so the result must be "
-                f"{use.reg} too and not {result.reg}; COPY it first to keep the old value",
+                f"{use.reg} too and not {result.reg}; COPY it first to keep the old value. "
+                f"If this is SSA form from llc, use {RIGHT_FILE}",
             )

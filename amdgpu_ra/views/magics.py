@@ -1,4 +1,4 @@
-"""The `%%mir` cell magic, which reads a cell as MIR.
+"""Cell magics that read a cell into a variable. `%%opencl` and `%%hip` need LLVM.
 
 %%mir NAME [--mcpu GPU] [--mattr FEATURES] [--function FUNCTION]
 """
@@ -6,40 +6,52 @@
 import keyword
 import re
 import sys
-from typing import Any
+from typing import Any, Literal
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.ir.reader import chosen, parse_all
+from amdgpu_ra.loading import Language, from_source
 
-USAGE = "%%mir NAME [--mcpu GPU] [--mattr FEATURES] [--function FUNCTION]"
+Magic = Literal["mir"] | Language
+
+_MAGICS: tuple[Magic, ...] = ("mir", "opencl", "hip")
+_ARGUMENTS = "NAME [--mcpu GPU] [--mattr FEATURES] [--function FUNCTION]"
 _OPTION = re.compile(r"--?(mcpu|mattr|function)[= ]\s*(\S+)")
 
 
-def read_cell(line: str, cell: str) -> tuple[str, Function]:
+def read_cell(line: str, cell: str, magic: Magic = "mir") -> tuple[str, Function]:
     """The variable that the first line names, and the function."""
     name, options = _OPTION.sub("", line).strip(), dict(_OPTION.findall(line))
     if not name.isidentifier() or keyword.iskeyword(name):
-        raise Error(f"the first line must name a Python variable: {USAGE}")
+        raise Error(f"the first line must name a Python variable: %%{magic} {_ARGUMENTS}")
     # With a line in place of the magic's own, errors give the cell's line numbers.
-    return name, parse("\n" + cell, source=name, **options)
+    text, mcpu, mattr = "\n" + cell, options.get("mcpu"), options.get("mattr", "")
+    if magic == "mir":
+        functions = parse_all(text, mcpu, mattr, name)
+    else:
+        functions = from_source(text, name, magic, mcpu, mattr)
+    return name, chosen(functions, options.get("function"))
 
 
 def register() -> None:
-    """Add the magic to the running IPython, if there is one."""
+    """Add the magics to the running IPython, if there is one."""
     ipython = sys.modules.get("IPython")
-    shell: Any = ipython.get_ipython() if ipython else None
-    if shell is None:
-        return
+    if shell := ipython.get_ipython() if ipython else None:
+        for magic in _MAGICS:
+            _register(shell, magic)
+
+
+def _register(shell: Any, magic: Magic) -> None:
     from IPython.core.error import UsageError
 
-    def mir(line: str, cell: str) -> Function:
+    def run(line: str, cell: str) -> Function:
         try:
-            name, fn = read_cell(line, cell)
+            name, fn = read_cell(line, cell, magic)
         except Error as error:
             raise UsageError(str(error)) from None  # Shown without a traceback.
         shell.user_ns[name] = fn
         return fn
 
-    mir.__doc__ = f"Read the cell as MIR into a variable: {USAGE}"
-    shell.register_magic_function(mir, "cell")
+    run.__doc__ = f"Read the cell into a variable: %%{magic} {_ARGUMENTS}"
+    shell.register_magic_function(run, "cell", magic)
