@@ -66,14 +66,14 @@ def run(
             gc.enable()
 
 
-def _run(names: Sequence[str], fn: Function, job: Job, check: bool) -> Result:
-    def result() -> Result:
-        editor = job.editor
-        frequencies = tuple(map(editor.relative, editor.frequencies))
-        return Result(
-            fn, editor.function(), editor.trace, tuple(job.runs), editor.slots, frequencies
-        )
+def result_of(job: Job, fn: Function) -> Result:
+    """What a job has made of `fn` so far."""
+    editor = job.editor
+    frequencies = tuple(map(editor.relative, editor.frequencies))
+    return Result(fn, editor.function(), editor.trace, tuple(job.runs), editor.slots, frequencies)
 
+
+def _run(names: Sequence[str], fn: Function, job: Job, check: bool) -> Result:
     try:
         for name in names:
             PASSES[name](job)
@@ -81,9 +81,9 @@ def _run(names: Sequence[str], fn: Function, job: Job, check: bool) -> Result:
                 check = False
                 _require_right(job.unallocated, job.editor.function())
     except AllocationError as error:
-        error.partial = result()
+        error.partial = result_of(job, fn)
         raise
-    return result()
+    return result_of(job, fn)
 
 
 def _require_right(before: Function, after: Function) -> None:

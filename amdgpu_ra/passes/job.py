@@ -49,13 +49,16 @@ class Job:
         clauses.form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
 
     def greedy(self, name: str) -> None:
+        greedy(self.start_run(name))
+
+    def start_run(self, name: str) -> Allocation:
         if not self.runs:
             waterfall.require_scalar_operands(self.editor.fn)
             self.unallocated = self.editor.function()
             prepare(self.editor)
         pool = self.carrier_pool if name == "wwm" and self.carrier_pool else -1
         self.runs.append(Allocation(self.editor, name, self.policies, pool))
-        greedy(self.runs[-1])
+        return self.runs[-1]
 
     @property
     def allocation(self) -> Allocation:
