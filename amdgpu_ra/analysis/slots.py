@@ -163,8 +163,8 @@ class SlotIndexes:
         entry.previous, entry.next = previous, following
         previous.next = following.previous = entry
         if step == 0:
-            pushed, number = entry, previous.number
-            while pushed is entry or (pushed is not self.starts[0] and pushed.number <= number):
+            pushed, number, first = entry, previous.number, self.starts[0]
+            while pushed is not first and pushed.base[0] <= number:
                 number += SPACING // 2
                 pushed.renumber(number)
                 pushed = pushed.next

@@ -77,12 +77,7 @@ def try_assign(allocation: Allocation, reg: VirtReg, order: Order, turn: Turn) -
     allocation.emit(Searched(reg, order, blockers, register))
 
     hint = allocation.simple_hint(reg)
-    if (
-        register
-        and register not in order.hints
-        and isinstance(hint, PhysReg)
-        and hint in order.hints
-    ):
+    if register and register not in order.hints and isinstance(hint, PhysReg) and hint in blockers:
         if try_evict_from_hint(allocation, reg, hint, turn):
             return hint
         if try_split_around_hint(allocation, reg, hint, turn):
