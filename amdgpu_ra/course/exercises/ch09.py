@@ -162,7 +162,7 @@ def edge_bundles(answer: Any) -> Praise:
     passed = compare(answer, _graph_cases(), _same_bundles)
     fn = load("nbody")
     ends = answer([list(block.successors) for block in fn.blocks])
-    notes = {block: f"{top} in, {bottom} out" for block, (top, bottom) in enumerate(ends)}
+    notes = {block: f"entry {top}, exit {bottom}" for block, (top, bottom) in enumerate(ends)}
     return f"{passed} These are your bundles for `nbody`.", pictures.control_flow(fn, notes=notes)
 
 
@@ -188,7 +188,7 @@ def tally(answer: Any) -> Praise:
 
     results = {
         "your tally": allocate(fn, policies=Policies(tally=counted)),
-        "LLVM's": allocate(fn),
+        "greedy's own": allocate(fn),
         "ignoring neighbours": allocate(fn, policies=Policies(tally=lambda *ballot: ballot[:2])),
     }
     costs = {

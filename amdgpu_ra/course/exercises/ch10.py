@@ -153,7 +153,7 @@ def share_slots(answer: Any) -> Praise:
 _RESTORE = "$exec = S_OR_B64 $exec, %saved"
 _END = "S_ENDPGM"
 # Each is a list of changes to the text of `divergent_join`.
-_JOINS = (
+_JOINS: tuple[list[tuple[str, str]], ...] = (
     [],
     [(_RESTORE, "%mask:sreg_64 = S_MOV_B64 %saved\n  $exec = S_OR_B64 $exec, %mask")],
     [(_RESTORE, f"{_RESTORE}\n  %now:sreg_64 = S_MOV_B64 $exec")],
