@@ -3,6 +3,7 @@
 import argparse
 import csv
 import io
+import json
 import os
 import sys
 import warnings
@@ -22,6 +23,7 @@ from amdgpu_ra.loading import load_all, read_all
 from amdgpu_ra.passes.clauses import FORMS
 from amdgpu_ra.passes.job import PASSES
 from amdgpu_ra.result import Result
+from amdgpu_ra.views.explanation import explain
 
 _BUDGET_OPTIONS = {
     "vgprs": "VGPRs that a function may use",
@@ -97,13 +99,26 @@ def _parser() -> argparse.ArgumentParser:
     run = command("run", _run, "run passes by their LLVM names, and write MIR")
     run.epilog = f"Passes: {', '.join(PASSES)}."
     run.add_argument("passes", metavar="PASS[,PASS]")
-    for each in (allocate, run):
+    why = command("explain", _explain, "say why a kernel spills, and what would help")
+    why.add_argument("--html", metavar="OUT", help="also write a page with plots and the stepper")
+    why.add_argument("--no-advice", action="store_true", help="do not try other budgets")
+    why.add_argument("--no-llc", action="store_true", help="do not start llc to compare")
+    form = why.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="write JSON")
+    form.add_argument("--why", metavar="VALUE", help="tell the story of one spilled value")
+    form.add_argument("--sweep", action="store_true", help="add a table over waves per SIMD")
+    for each in (allocate, run, why):
         _add_input(each)
         each.add_argument(
             "--max-carriers", type=_count, metavar="N", help="VGPRs that may hold spilled SGPRs"
         )
     allocate.add_argument("--clauses", choices=FORMS, help="first form soft clauses, marked so")
     allocate.add_argument("--banks", action="store_true", help="add LLVM 12's bank reassignment")
+    search = allocate.add_argument_group("search")
+    search.add_argument("--best", action="store_true", help="look for a better answer than llc's")
+    search.add_argument("--seconds", type=float, metavar="N", help="for each function; default: 2")
+    search.add_argument("--tries", type=_count, metavar="N", help="a limit that is repeatable")
+    search.add_argument("--seed", type=_count, default=0, metavar="N", help="default: 0")
     run.add_argument("--clauses", choices=FORMS, default="kill", help="how to mark soft clauses")
     return parser
 
@@ -148,8 +163,15 @@ def _pressure(options: argparse.Namespace) -> None:
 
 
 def _allocate(options: argparse.Namespace) -> None:
-    chosen = {name: getattr(options, name) for name in ("max_carriers", "clauses", "banks")}
-    _report(options, [pipeline.allocate(fn, **chosen) for fn in _functions(options)])
+    if not options.best and (options.seconds is not None or options.tries is not None):
+        raise Error("--seconds and --tries limit the search, so they need --best.")
+    names = "max_carriers", "clauses", "banks", "best", "seconds", "tries", "seed"
+    chosen, results = {name: getattr(options, name) for name in names}, []
+    for fn in _functions(options):
+        results.append(result := pipeline.allocate(fn, **chosen))
+        if result.search and result.search.interrupted:
+            chosen["tries"] = 0  # The rest get greedy's answer, so that the output is whole.
+    _report(options, results)
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -160,14 +182,46 @@ def _run(options: argparse.Namespace) -> None:
     _report(options, results)
 
 
+def _explain(options: argparse.Namespace) -> None:
+    _protect_input(options, "--html", options.html or "-")
+    if options.html and Path(options.html).resolve() == Path(options.output).resolve():
+        raise Error("the page and the text need a place each. Give --html another file.")
+    advise, llc = not options.no_advice, False if options.no_llc else None
+    functions, carriers = _functions(options), options.max_carriers
+    if options.why and len(functions) > 1:
+        raise Error(f"{options.file} has {len(functions)} functions, so --why needs --function.")
+    found = [explain(fn, advise, llc, max_carriers=carriers) for fn in functions]
+    if options.json:
+        parts = [json.dumps([each.data() for each in found], indent=1)]
+    else:
+        parts = [repr(each.why(options.why) if options.why else each) for each in found]
+    if options.sweep:
+        from amdgpu_ra.views.what_if import sweep
+
+        for at, fn in enumerate(functions):
+            swept = sweep(fn, max_carriers=carriers)
+            if len(swept.trials) < swept.planned:
+                raise KeyboardInterrupt
+            parts[at] += f"\n\n{swept}"
+    if options.html:
+        from amdgpu_ra.views.report import report
+
+        write_file(Path(options.html), report(found).encode())
+    _put(options, _printable("\n\n\n".join(parts)) + "\n")
+
+
 # Input and output
+
+
+def _protect_input(options: argparse.Namespace, flag: str, name: str) -> None:
+    source, output = Path(options.file), Path(name)
+    if name != "-" and source.is_file() and output.exists() and output.samefile(source):
+        raise Error(f"{output} is the input. Give {flag} another file.")
 
 
 def _functions(options: argparse.Namespace) -> list[Function]:
     """The functions that were asked for, each with the budget that was asked for."""
-    source, output = Path(options.file), Path(options.output)
-    if options.output != "-" and source.is_file() and output.exists() and output.samefile(source):
-        raise Error(f"{output} is the input. Give -o another file.")
+    _protect_input(options, "-o", options.output)
     if options.file == "-":
         functions = read_all(sys.stdin.buffer, "<stdin>", options.mcpu, options.mattr)
     else:
@@ -196,9 +250,13 @@ def _put(options: argparse.Namespace, text: str) -> None:
 
 
 def _say(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def _printable(text: str) -> str:
     """Names come from the input, so their control characters must not reach the terminal."""
     shown = (each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
-    print("".join(shown), file=sys.stderr, flush=True)
+    return "".join(shown)
 
 
 def _cells(fn: Function, rows: list[InstructionPressure]) -> Iterator[tuple[object, ...]]:

@@ -13,6 +13,8 @@ from amdgpu_ra.passes.job import PASSES, Job
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
+from amdgpu_ra.search.best import Limits, Progress, search
+from amdgpu_ra.search.report import show_progress
 
 ALLOCATE = (
     # SGPRs go first, since spilling them takes VGPRs.
@@ -107,6 +109,11 @@ def allocate(
     clauses: str | None = None,
     banks: bool = False,
     check: bool | None = None,
+    best: bool = False,
+    seconds: float | None = None,
+    tries: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = show_progress,
 ) -> Result:
     """Allocate as `llc -start-before=greedy -stop-after=virtregrewriter,2` does.
 
@@ -114,11 +121,28 @@ def allocate(
     that may hold spilled SGPRs; those that do not fit go to scratch. `clauses` (`"kill"` or
     `"bundle"`) forms soft clauses first, and `banks` adds LLVM 12's bank reassignment.
     `check` is as for `run`.
+
+    `best` searches for a better allocation than LLVM's, for `seconds` (2 by default) or a number of
+    `tries`. The same `seed` and `tries` give the same result. `progress` is told of each try.
     """
+    if not best and (seconds is not None or tries is not None):
+        raise Error("seconds= and tries= limit the search, so they need best=True.")
     passes = ["si-form-memory-clauses"] if clauses else []
     for name in ALLOCATE:
         passes.append(name)
         if banks and name in ("greedy<sgpr>", "amdgpu-nsa-reassign"):
             passes.append("amdgpu-regbanks-reassign")
     fn = with_budget(fn, vgprs, sgprs, agprs, workgroup, waves)
-    return run(passes, fn, policies, max_carriers, clauses or "kill", check=check)
+    given, form = policies or Policies(), clauses or "kill"
+
+    def attempt(chosen: Policies) -> Result:
+        return run(passes, fn, chosen, max_carriers, form, check=chosen is given and check)
+
+    def verify(result: Result) -> None:
+        if check is not False:
+            before = run(passes[:1], fn, given, clauses=form).after if clauses else fn
+            _require_right(before, result.after)
+
+    if best:
+        return search(attempt, verify, given, Limits(seconds, tries), seed, progress)
+    return attempt(given)

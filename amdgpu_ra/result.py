@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from amdgpu_ra.analysis.bounds import Bounds, lower_bounds
 from amdgpu_ra.analysis.slots import SlotIndexes
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
@@ -16,6 +17,9 @@ from amdgpu_ra.regalloc.spill.code import slot_access
 from amdgpu_ra.target.occupancy import Occupancy
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.trace import Trace
+
+if TYPE_CHECKING:
+    from amdgpu_ra.search.report import Report
 
 
 class Tally(NamedTuple):
@@ -38,6 +42,8 @@ class Result:
     """Every instruction that ever existed has an entry here, in order, deleted ones too."""
     frequencies: tuple[float, ...]
     """How often each block runs for one run of the entry."""
+    search: "Report | None" = None
+    """What `best=True` tried."""
 
     def mir(self) -> str:
         """A whole MIR file, which `llc -start-after=virtregrewriter,2` finishes."""
@@ -113,6 +119,22 @@ class Result:
     def copies(self) -> int:
         return self.tallies["copies"].number
 
+    @cached_property
+    def bounds(self) -> Bounds:
+        return lower_bounds(self.before)
+
+    @property
+    def above_bound(self) -> int:
+        """Vector registers beyond the lower bound. Only spilling or recomputing goes below it."""
+        return self.vgprs + self.agprs - self.bounds.registers
+
+    def _against_bound(self) -> str:
+        above = self.above_bound
+        if above < 0 or self.tallies["reloads"].number:
+            return f"{self.bounds.registers} vector registers, unless values leave them"
+        verdict = f"this is {above} above" if above else "met"
+        return f"{self.bounds.registers} vector registers: {verdict}"
+
     def __repr__(self) -> str:
         fn, budget = self.after, self.after.budget
         if not self.is_allocated:
@@ -135,6 +157,8 @@ class Result:
         rows["copies"] = str(self.copies)
         if fn.is_entry:
             rows["occupancy"] = str(self.occupancy)
+        if self.search:
+            rows |= {"bound": self._against_bound(), "search": str(self.search)}
         lines = (f"  {label:<10} {text}" for label, text in rows.items())
         return "\n".join([f"{fn.name} for {fn.gpu}", *lines])
 

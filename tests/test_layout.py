@@ -18,6 +18,7 @@ LAYERS = (
     "passes",
     "verify",
     "result",
+    "search",
     "pipeline",
     "llvm",
     "loading",

@@ -49,7 +49,8 @@ class Job:
         clauses.form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
 
     def greedy(self, name: str) -> None:
-        greedy(self.start_run(name))
+        self.policies.plan(self.start_run(name))
+        greedy(self.allocation)
 
     def start_run(self, name: str) -> Allocation:
         if not self.runs:

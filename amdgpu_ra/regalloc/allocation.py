@@ -101,6 +101,11 @@ class Allocation:
 
     # Orders and hints
 
+    def restrict(self, pool: int) -> None:
+        """Hand out only these units. This is for a plan, before any range is placed."""
+        self.allocatable &= pool
+        self._orders.clear()
+
     def class_order(self, reg_class: RegClass) -> Order:
         """The class's usable registers. Callee-saved ones cost a save and a restore, so go last."""
         if reg_class not in self._orders:

@@ -170,6 +170,10 @@ def is_no_split_product(allocation: "Allocation", reg: VirtReg) -> bool:
     return reg not in allocation.originals
 
 
+def no_plan(allocation: "Allocation") -> None:
+    """What to do before a run fills its queue. LLVM looks no further ahead than the next range."""
+
+
 @dataclass(frozen=True, slots=True)
 class Policies:
     """The defaults are LLVM's."""
@@ -182,6 +186,7 @@ class Policies:
     window_weight: Callable[[float, int, int], float] = window_weight
     tally: Callable[[float, float, list[tuple[float, int]]], tuple[float, float]] = tally
     may_rematerialize: Callable[[VirtReg], bool] = always_rematerialize
+    plan: Callable[["Allocation"], None] = no_plan
     clause_skips: Callable[[Instruction], bool] = emits_no_code
     enter_clone: Callable[["Allocation", VirtReg, PhysReg], None] = assign_clone
     may_reassign: Callable[["Allocation", VirtReg], bool] = is_no_split_product
