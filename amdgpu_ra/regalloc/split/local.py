@@ -20,7 +20,7 @@ from amdgpu_ra.target.classes import widened
 from amdgpu_ra.target.registers import PhysReg
 
 HYSTERESIS = 2007 / 2048
-"""A margin must beat the best by about 2%, so that two splits cannot undo each other."""
+"""A window must outweigh its obstacle by about 2%, and a later one wins a near tie."""
 _UPPER_LANES = 0xFFFFFFFF00000000
 
 
