@@ -21,6 +21,7 @@ from amdgpu_ra.views.table import Table
 
 __all__ = [
     "Table",
+    "before_and_after",
     "beside_llvm",
     "compare",
     "frequencies",
@@ -60,6 +61,28 @@ def pressure(subject: Function | Result) -> Table:
         table.insert(table.columns.size - 1, "arch_vgpr", [each.vgpr for each in rows.pressures])
         table["vgpr"] = [each.vector for each in rows.pressures]
     return table
+
+
+def before_and_after(subject: Result, baseline: Result | None = None) -> Table:
+    """The pressure at each instruction on either side of some passes, or beside another result.
+
+    The rows are those of the output. A blank means that the instruction was not there before.
+    """
+    if not isinstance(subject, Result):
+        raise Error(f"expected what ra.run or ra.allocate gives, not a {type(subject).__name__}.")
+    old, new = Rows(baseline or subject.before), Rows(subject.after)
+    earlier = {e.code.id: counts for e, counts in zip(old.entries, old.pressures, strict=True)}
+    used = [
+        at for at in range(len(FILES)) if any(each[at] for each in old.pressures + new.pressures)
+    ]
+    found: list[list[object]] = []
+    for row, (entry, counts) in enumerate(zip(new.entries, new.pressures, strict=True)):
+        # A new bundle stands for the instructions that went into it.
+        was = [earlier[each.id] for each in (entry.code, *entry.code.parts) if each.id in earlier]
+        pairs = [(max(each[at] for each in was) if was else "", counts[at]) for at in used]
+        found.append([row, *(count for pair in pairs for count in pair), one_line(entry.code, 80)])
+    columns = [f"{FILES[at]}_{when}" for at in used for when in ("before", "after")]
+    return _table(found, "row", *columns, "instruction")
 
 
 def intervals(subject: Function | Result, subranges: bool = False) -> Table:
