@@ -22,12 +22,17 @@ from amdgpu_ra.result import Result
 from amdgpu_ra.target.gpus import GPUS, gpu
 from amdgpu_ra.trace import replay
 from amdgpu_ra.views import magics as _magics
+from amdgpu_ra.views.comparison import compare
+
+# This loads the subpackage `explain` first, and then takes its name, so no later import can.
+from amdgpu_ra.views.explanation import explain
 
 # These need pandas, matplotlib, numpy or ipywidgets, so they load when first used.
 _LAZY = {
     "pressure": "views.tables",
     "simulate": "verify.simulator",
     "step": "views.stepper",
+    "sweep": "views.what_if",
 }
 
 __all__ = [
@@ -41,6 +46,8 @@ __all__ = [
     "Result",
     "WrongAllocationError",
     "allocate",
+    "compare",
+    "explain",
     "gpu",
     "load",
     "load_all",

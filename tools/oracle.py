@@ -7,6 +7,7 @@ from amdgpu_ra.analysis.frequency import block_frequencies
 from amdgpu_ra.analysis.intervals import LiveRange
 from amdgpu_ra.analysis.liveness import Liveness
 from amdgpu_ra.analysis.pressure import pressure_per_instruction
+from amdgpu_ra.explain.diagnosis import allocated_by_llc
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import parse
 from amdgpu_ra.ir.writer import write
@@ -15,9 +16,7 @@ Ranges = dict[tuple[int, int], list[tuple[str, str, str]]]
 """By register number and lane mask (0 for the main range): each segment's start, end and value."""
 
 
-def allocated(fn: Function) -> Function:
-    flags = "-start-before=greedy", "-stop-after=virtregrewriter,2"
-    return parse(llvm.llc(write(fn), *flags).stdout, function=fn.name)
+allocated = allocated_by_llc
 
 
 def assembly(fn: Function) -> str:

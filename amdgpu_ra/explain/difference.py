@@ -7,7 +7,11 @@ from typing import NamedTuple
 
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import DEAD, KILL, RENAMABLE, Instruction, RegOperand
+from amdgpu_ra.regalloc.events import Evicted, Searched
+from amdgpu_ra.regalloc.spill.events import Spilled
+from amdgpu_ra.regalloc.split.events import Split
 from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.trace import Event, Trace
 
 
 class Difference(NamedTuple):
@@ -56,3 +60,33 @@ def _essence(instruction: Instruction) -> Iterator[object]:
             )
         else:  # llc numbers these afresh each time it reads a file.
             yield re.sub(r"(%fixed-stack\.|!)\d+", r"\1", operand)
+
+
+class Parting(NamedTuple):
+    """Where two traces stop making the same decisions."""
+
+    agreed: int
+    one: Event | None
+    other: Event | None
+    """None where that trace has already ended."""
+
+
+def first_parting(one: Trace, other: Trace) -> Parting | None:
+    """Compare who is assigned where, evicted, split and spilled. None means no difference."""
+    for agreed, (mine, theirs) in enumerate(zip_longest(_decisions(one), _decisions(other))):
+        if not mine or not theirs or mine[1] != theirs[1]:
+            return Parting(agreed, mine[0] if mine else None, theirs[0] if theirs else None)
+    return None
+
+
+def _decisions(trace: Trace) -> Iterator[tuple[Event, tuple[object, ...]]]:
+    for event in trace:
+        match event:
+            case Searched():
+                yield event, ("search", event.reg.name, event.found)
+            case Evicted():
+                yield event, ("evict", event.victim.name, event.register)
+            case Split():
+                yield event, (event.kind, event.reg.name, len(event.pieces), len(event.copies))
+            case Spilled():
+                yield event, ("spill", event.reg.name)
