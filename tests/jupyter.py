@@ -28,6 +28,16 @@ _SETTINGS = {
     # Cells out of sight are drawn too, so that a test can find them.
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
+# Only instructors install nbgrader, so it is switched off to give a learner's JupyterLab.
+_NBGRADER = ("formgrader", "validate_assignment", "assignment_list", "course_list")
+_CONFIG = {
+    "labconfig/page_config.json": {"disabledExtensions": {"@jupyter/nbgrader": True}},
+    "jupyter_server_config.json": {
+        "ServerApp": {
+            "jpserver_extensions": {f"nbgrader.server_extensions.{n}": False for n in _NBGRADER}
+        }
+    },
+}
 
 
 @contextmanager
@@ -102,8 +112,9 @@ def lab(folder: Path, width: int = 1100, height: int = 1000, scale: float = 1) -
     token = secrets.token_hex(16)
     with tempfile.TemporaryDirectory() as temporary:
         home = Path(temporary)
-        for plugin, values in _SETTINGS.items():
-            path = home / "settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
+        files = {f"settings/@jupyterlab/{k}.jupyterlab-settings": v for k, v in _SETTINGS.items()}
+        for name, values in (files | {f"config/{k}": v for k, v in _CONFIG.items()}).items():
+            path = home / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
         with (home / "log").open("w") as log:
