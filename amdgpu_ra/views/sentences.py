@@ -178,7 +178,8 @@ def _region_split_weighed(event: split.RegionSplitWeighed) -> str:
     if event.chosen:
         cost = next(each.cost for each in event.options if each.register is event.chosen)
         mine, bound = versus(cost or 0, event.bound)
-        limit = f", against {bound} without it" if event.bound < inf else ""
+        what = ", 75% of the copies that it saves" if event.kind == "hint" else " without it"
+        limit = f", against {bound}{what}" if event.bound < inf else ""
         return (
             f"{among}: {event.chosen.short} is the cheapest, with copies that cost {mine}{limit}."
         )
@@ -223,6 +224,13 @@ def _spilled(event: spill.Spilled) -> str:
 
 def spilling(event: spill.Spilled, following: Sequence[Event]) -> str:
     """One sentence for a spill and the code that it added."""
+    return (
+        f"{event.reg} (weight {figure(event.weight)}) has no way left to a register, "
+        f"and is {spill_code(event, following)}."
+    )
+
+
+def spill_code(event: spill.Spilled, following: Sequence[Event]) -> str:
     accesses = [each for each in following if isinstance(each, spill.SlotAccessed)]
     again = [each for each in following if isinstance(each, spill.Rematerialized)]
     stores = sum(each.is_store for each in accesses)
@@ -232,10 +240,7 @@ def spilling(event: spill.Spilled, following: Sequence[Event]) -> str:
     along = f" along with {listed(event.snippets)}" if event.snippets else ""
     price = f": {listed(added)}, executed {often(cost)}" if added else ""
     fate = "rematerialised" if again and not accesses else "spilled"
-    return (
-        f"{event.reg} (weight {figure(event.weight)}) has no way left to a register, "
-        f"and is {fate}{along}{price}."
-    )
+    return f"{fate}{along}{price}"
 
 
 @sentence.register

@@ -174,7 +174,7 @@ def test_bad_options_say_what_there_is(options, words):
 
 
 def test_a_function_is_not_a_result():
-    with pytest.raises(ra.Error, match="what allocate gives"):
+    with pytest.raises(ra.Error, match="step takes the result of allocate"):
         ra.step(ra.parse(CROWDED))
 
 

@@ -54,6 +54,8 @@ class Listing(Pane):
     lines: Sequence[str | Line]
     tags: Mapping[str, Sequence[tuple[int, int, str]]] = field(default_factory=dict)
     """Small print beside a register's name: since, until and text."""
+    height: int = 12
+    """The lines in sight."""
 
     def marked(self, marks: Mapping[int, str], at: int | None = None) -> Shown:
         """Style lines by key, and scroll to `at` or else the first of them."""
@@ -83,6 +85,8 @@ class Table(Pane):
     rows: Sequence[Row | Sequence[object]]
     limit: int = FOREVER
     """The most rows to draw. The rest are counted."""
+    counted: bool = True
+    """Whether a table with a header says how many rows it has."""
 
     def marked(self, marks: Mapping[int, str]) -> Shown:
         """Style rows by index."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -19,12 +20,10 @@ _STYLES = COLOURS | {"chosen": COLOURS["vgpr"], "added": COLOURS["vgpr"], "call"
 _SIGNS = {"chosen": "✓", "conflict": "✗", "focus": "▶", "added": "+", "changed": "~"}
 
 
-def picture(board: Storyboard, now: int) -> bytes:
-    frame, span = board.frames[now], board.span_at(now)
-    sheet = _Sheet(now)
-    where = f"step {now - span.start + 1} of {len(span)}; run this cell to step through them"
+def picture(board: Storyboard, now: int, where: str, words: str) -> bytes:
+    frame, sheet = board.frames[now], _Sheet(now)
     sheet.write(f"{board.title}: {where}", FAINT)
-    for line in textwrap.wrap(frame.sentence, 104)[:4]:
+    for line in textwrap.wrap(words, 104)[:4]:
         sheet.write(line, size=13)
     for pane, cue in frame.panes[:6]:
         if isinstance(pane, Table) and not any(sheet.is_there(row) for row in pane.data()["rows"]):
@@ -37,10 +36,10 @@ def picture(board: Storyboard, now: int) -> bytes:
             sheet.grid(pane, cue)
         elif isinstance(pane, Graph):
             sheet.graph(pane, cue)
-        elif isinstance(pane, Listing | Table):
-            lines = sheet.code(pane, cue) if isinstance(pane, Listing) else sheet.rows(pane, cue)
-            for _, (style, text) in zip(range(4 if pane.width < 4 else LINES), lines, strict=False):
-                sheet.write(f"{_SIGNS.get(style, ' ')} {text[:118]}")
+        elif isinstance(pane, Listing):
+            sheet.lines(sheet.code(pane, cue))
+        elif isinstance(pane, Table):
+            sheet.lines(islice(sheet.rows(pane, cue), 4 if pane.width < 4 else LINES))
     file = BytesIO()
     image = sheet.image.crop((0, 0, WIDTH, min(sheet.y + MARGIN, sheet.image.height)))
     image.quantize(32, Image.Quantize.FASTOCTREE).save(file, "png")
@@ -70,11 +69,16 @@ class _Sheet:
         self.text(MARGIN, self.y + LINE / 2, text, ink, size)
         self.y += LINE + (size > 12) * 2
 
+    def lines(self, lines: Iterator[tuple[str, str]]) -> None:
+        for style, text in lines:
+            self.write(f"{_SIGNS.get(style, ' ')} {text[:118]}")
+
     def code(self, pane: Listing, cue: Json) -> Iterator[tuple[str, str]]:
         lines = [each for each in pane.data()["lines"] if self.is_there(each)]
         above = sum(each.key < cue.get("at", 0) for each in lines)
-        first = max(0, min(above - 3, len(lines) - LINES))
-        for line in lines[first : first + LINES]:
+        height = LINES if pane.height == Listing.height else pane.height
+        first = max(0, min(above - 3, len(lines) - height))
+        for line in lines[first : first + height]:
             change = line.change if line.since == self.now else ""
             yield cue.get("marks", {}).get(line.key, change), line.text
 

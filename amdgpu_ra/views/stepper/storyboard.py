@@ -18,7 +18,8 @@ from amdgpu_ra.views.stepper.panes import Json, Pane, Shown
 from amdgpu_ra.views.words import count
 
 _STATIC = Path(__file__).parent / "static"
-_MODULES = ("dom", "listing", "table", "grid", "graph", "viewport", "chart", "ranges", "controls")
+_MODULES = ("dom", "listing", "table", "grid", "graph", "viewport", "chart", "ranges", "stage")
+_PLAYERS = {"stepper": ("controls", "stepper"), "console": ("console",)}
 
 
 class Frame(NamedTuple):
@@ -90,17 +91,19 @@ class Storyboard:
         """A still picture, for where scripts do not run."""
         from amdgpu_ra.views.stepper.picture import picture
 
-        return picture(self, self.span_at(self.start)[-1] if self.poster is None else self.poster)
+        now = self.span_at(self.start)[-1] if self.poster is None else self.poster
+        span = self.span_at(now)
+        where = f"step {now - span.start + 1} of {len(span)}; run this cell to step through them"
+        return picture(self, now, where, self.frames[now].sentence)
 
-    @collector.paused()
-    def packed(self) -> bytes:
-        """All that the browser needs, as deflated JSON."""
+    def data(self) -> Json:
+        """All that the browser needs."""
         numbers: dict[Pane, int] = {}
         frames = [
             (sentence, kind, about, [(numbers.setdefault(p, len(numbers)), c) for p, c in panes])
             for sentence, panes, kind, about in self.frames
         ]
-        data: Json = {
+        return {
             "title": self.title,
             "jumps": self.jumps,
             "parts": [(name, span.start, span.stop) for name, span in self.spans().items()],
@@ -108,7 +111,11 @@ class Storyboard:
             "panes": [each.data() for each in numbers],
             "frames": frames,
         }
-        text = json.dumps(data, separators=(",", ":"), check_circular=False, allow_nan=False)
+
+    @collector.paused()
+    def packed(self) -> bytes:
+        """The data, as deflated JSON."""
+        text = json.dumps(self.data(), separators=(",", ":"), check_circular=False, allow_nan=False)
         return zlib.compress(text.encode(), 1)
 
     def html(self) -> str:
@@ -128,9 +135,10 @@ class Storyboard:
 
 
 @cache
-def script() -> str:
+def script(player: str = "stepper") -> str:
     """The ES modules joined into one, since neither a widget nor a lone file can import any."""
-    text = "".join((_STATIC / f"{name}.js").read_text("utf-8") for name in (*_MODULES, "stepper"))
+    names = (*_MODULES, *_PLAYERS[player])
+    text = "".join((_STATIC / f"{name}.js").read_text("utf-8") for name in names)
     text = re.sub(r"^import .*\n|^export (?!default)", "", text, flags=re.MULTILINE)
     # In ASCII it reads the same whatever encoding the page declares.
     return re.sub(r"[^\0-\x7f]", lambda found: f"\\u{ord(found[0]):04x}", text)

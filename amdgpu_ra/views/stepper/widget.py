@@ -39,6 +39,10 @@ class Stepper(anywidget.AnyWidget):
         return self.board.summary()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        picture = base64.b64encode(self.board.png()).decode()
-        return data | {"text/plain": repr(self), "image/png": picture}, metadata
+        return with_still(super()._repr_mimebundle_(**kwargs), repr(self), self.board.png())
+
+
+def with_still(bundle: Any, summary: str, png: bytes) -> Any:
+    """A widget's output, with what a saved notebook keeps of it."""
+    data, metadata = bundle or ({}, {})
+    return data | {"text/plain": summary, "image/png": base64.b64encode(png).decode()}, metadata

@@ -2,6 +2,7 @@
 
 export const GUTTER = 62;
 const [SECTIONS, SHELF, PRESSURE, GAP] = [17, 20, 52, 7];
+const NUMBERED_SCALE = 24;
 const FONT = "10px ui-monospace, Menlo, Consolas, monospace";
 const SMALL_FONT = FONT.replace("10", "8");
 
@@ -120,7 +121,7 @@ export class Chart {
 
   // Each line's number, where there is room for them all.
   axis(lines) {
-    if (this.scale < 24 || !this.pane.sections.length) return;
+    if (this.scale < NUMBERED_SCALE || !this.pane.sections.length) return;
     for (const [, key, label] of lines) {
       const x = this.x(key + 0.5);
       if (!label || x < GUTTER + 8 || x > this.width) continue;
@@ -138,9 +139,11 @@ export class Chart {
         this.fill("ink", 0.05 + 0.07 * Math.min(depth, 3), left, 0, right - left, SECTIONS - 3);
         if (depth) this.fill("ink", 0.035, left, SECTIONS, right - left, bottom);
         if (right - left > 4) this.fill("ink", 0.16, left, 0, 1, bottom);
+        // A block's label stops short of its first line's number.
+        const room = Math.min(right - left, this.scale < NUMBERED_SCALE ? Infinity : 1.5 * this.scale - 4);
         const words = [`${label} loop${depth > 1 ? ` depth ${depth}` : ""}`, `${label} ↻`, label]
           .slice(depth ? 0 : 2)
-          .find((each) => 6.1 * each.length + 6 < right - left);
+          .find((each) => 6.1 * each.length + 6 < room);
         if (words) this.text(words, left + 4, 7.5, "ink");
       }
       if (linesInSight && linesInSight[1] - linesInSight[0] < this.port.span - 1) {

@@ -1,5 +1,5 @@
 // Everything above the panes: tabs, transport, slider, jumps, the sentence and the story.
-import { SIGNS, button, el, linked, thousands } from "./dom.js";
+import { button, caption, el, linked, thousands } from "./dom.js";
 
 const PLAY_MS = 900;
 const STORY_CHIPS = 7;
@@ -51,10 +51,7 @@ export function controls(board, player) {
     counter,
     ...jumps.values(),
   );
-  const badge = el("span");
-  const sentence = el("span", "ra-sentence");
-  const caption = el("div", "ra-caption", badge, sentence);
-  caption.setAttribute("aria-live", "polite");
+  const said = caption();
   const story = el("div", "ra-bar ra-story");
 
   // Each kind has a line of its own under the slider, so its place tells it apart too.
@@ -110,13 +107,9 @@ export function controls(board, player) {
     slider.value = view.now;
     counter.textContent = `${view.now - player.first + 1} / ${player.stop - player.first}`;
     slider.setAttribute("aria-valuetext", counter.textContent);
-    const style = board.jumps[kind] ?? "";
-    badge.className = `ra-kind ra-is-${style}`;
-    badge.textContent = `${SIGNS[style] ?? ""} ${kind}`.trim();
-    badge.hidden = !kind;
-    sentence.replaceChildren(...linked(words, view));
+    said.show(words, kind, board.jumps[kind], view);
     showStory(view);
   }
 
-  return { elements: [head, transport, caption, story], update, togglePlay, stop };
+  return { elements: [head, transport, said.element, story], update, togglePlay, stop };
 }

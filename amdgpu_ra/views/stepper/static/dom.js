@@ -58,6 +58,21 @@ function register(name, view, tags) {
   return element;
 }
 
+// A frame's sentence, after a badge for its kind.
+export function caption() {
+  const [badge, sentence] = [el("span"), el("span", "ra-sentence")];
+  const element = el("div", "ra-caption", badge, sentence);
+  element.setAttribute("aria-live", "polite");
+  function show(words, kind, style, view) {
+    const text = `${SIGNS[style] ?? ""} ${kind}`.trim();
+    if (badge.textContent !== text) badge.textContent = text;
+    badge.className = `ra-kind ra-is-${style ?? ""}`;
+    badge.hidden = !kind;
+    sentence.replaceChildren(...linked(words, view));
+  }
+  return { element, show };
+}
+
 // All that decides how `linked` shows a text.
 export function looks(text, view, tags = {}) {
   const state = (name) => [name === view.about[0], view.family.has(name), tagOf(name, view, tags)];

@@ -2,7 +2,6 @@
 import { SIGNS, el, linked, looks, patch } from "./dom.js";
 
 const LINE_HEIGHT = 18;
-const LINES_IN_SIGHT = 12;
 
 export function listing() {
   const sheet = el("div", "ra-lines");
@@ -12,7 +11,7 @@ export function listing() {
 
   function draw() {
     const { pane, cue, view } = shown;
-    const inSight = lines.slice(first, first + LINES_IN_SIGHT + 1);
+    const inSight = lines.slice(first, first + pane.height + 1);
     sheet.style.transform = `translateY(${first * LINE_HEIGHT}px)`;
     const wanted = inSight.map(([text, key, label, since, until, change]) => {
       const edit = until === view.now ? "removed" : since === view.now ? change : "";
@@ -34,8 +33,8 @@ export function listing() {
   function scrollTo(key) {
     const at = lines.findIndex((line) => line[1] >= key);
     const [top, wasShown] = [first ?? 0, !shown.view.isRearranged];
-    if (at >= 0 && (at < top + 1 || at > top + LINES_IN_SIGHT - 3)) first = at - 3;
-    first = Math.max(0, Math.min(first ?? 0, lines.length - LINES_IN_SIGHT));
+    if (at >= 0 && (at < top + 1 || at > top + shown.pane.height - 3)) first = at - 3;
+    first = Math.max(0, Math.min(first ?? 0, lines.length - shown.pane.height));
     draw();
     if (first !== top || !wasShown) body.scrollTop = first * LINE_HEIGHT;
   }
@@ -52,6 +51,7 @@ export function listing() {
     const { now } = view;
     lines = pane.lines.filter((l) => l[3] <= now && (now < l[4] || (now === l[4] && l[6])));
     view.lines = lines;
+    body.style.maxHeight = `${pane.height * LINE_HEIGHT}px`;
     spacer.style.height = `${lines.length * LINE_HEIGHT}px`;
     scrollTo(cue.at ?? -1);
   }

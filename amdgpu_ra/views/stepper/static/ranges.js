@@ -197,6 +197,7 @@ export function ranges() {
     if (overview !== undefined) port.pan(overview - port.span / 2 - port.left, 0);
     const name = event.offsetX < GUTTER && !track?.[1] ? track?.[0] : bar?.[0];
     if (name) view.toggleFollow(name);
+    else if (track) view.pickTrack?.(track[0].split(/[–…]/)[0]);
     if ((line ?? overview) !== undefined) view.showLine(Math.floor(line ?? overview));
     paint();
   });
@@ -213,5 +214,9 @@ export function ranges() {
     if (body.isConnected) paint();
   }
 
-  return { body, extra, update, paint, act, restyle };
+  function resize() {
+    if (width !== body.clientWidth) restyle();
+  }
+
+  return { body, extra, update, paint, act, restyle, resize };
 }

@@ -1,13 +1,8 @@
 // Plays a storyboard, as a Jupyter widget or in a plain page. Python decides; this only draws.
 import { controls } from "./controls.js";
 import { clamp, el } from "./dom.js";
-import { graph } from "./graph.js";
-import { grid } from "./grid.js";
-import { listing } from "./listing.js";
-import { ranges } from "./ranges.js";
-import { table } from "./table.js";
+import { Stage } from "./stage.js";
 
-const PANES = { graph, grid, listing, ranges, table };
 const JUMP_KEYS = { e: "evict", s: "split", p: "spill" };
 const HELP =
   "← → step · Home End · space plays · e s p next evict, split, spill · " +
@@ -20,16 +15,12 @@ async function unpack(bytes) {
 
 class Player {
   constructor(place, board, now, follow, onChange) {
-    Object.assign(this, { board, onChange, slots: new Map(), active: [], left: new Map() });
+    Object.assign(this, { board, onChange, left: new Map() });
     this.controls = controls(board, this);
-    this.stage = el("div", "ra-panes");
     const hasChart = board.panes.some((pane) => pane.type === "ranges");
     const help = el("div", "ra-help", hasChart ? HELP : HELP.split(" · ").slice(0, 3).join(" · "));
-    this.root = el("div", "ra-stepper", ...this.controls.elements, this.stage, help);
-    this.root.tabIndex = 0;
-    this.root.setAttribute("role", "group");
-    this.root.setAttribute("aria-label", `Stepper: ${board.title}`);
-    this.root.dataset.lmSuppressShortcuts = "true"; // Or JupyterLab acts on these keys too.
+    this.stage = new Stage(`Stepper: ${board.title}`, this.controls.elements, [help]);
+    this.root = this.stage.root;
     this.root.addEventListener("keydown", (event) => this.press(event));
     this.root.addEventListener("click", ({ target }) => {
       if (target.dataset.register) this.toggleFollow(target.dataset.register);
@@ -37,20 +28,11 @@ class Player {
     place.replaceChildren(this.root);
     this.findStory(follow);
     this.show(now);
-
-    const restyle = () => this.slots.forEach((slot) => slot.restyle?.());
-    this.watchers = [new ResizeObserver(restyle), new MutationObserver(restyle)];
-    this.watchers[0].observe(this.root);
-    for (const page of [document.body, document.documentElement]) {
-      this.watchers[1].observe(page, { attributeFilter: ["data-jp-theme-name", "data-theme"] });
-    }
-    // A theme's colours arrive some time after its name. The border's transition tells when.
-    this.root.addEventListener("transitionend", restyle);
   }
 
   close() {
     this.controls.stop();
-    this.watchers.forEach((watcher) => watcher.disconnect());
+    this.stage.close();
   }
 
   go = (at) => this.show(clamp(at, this.first, this.stop - 1));
@@ -112,51 +94,17 @@ class Player {
     }[key];
     if (action) action();
     else if (kind) this.seek((frame) => frame[1] === kind, shiftKey ? -1 : 1);
-    else if (!this.active.some((slot) => slot.act?.(key))) return;
+    else if (!this.stage.act(key)) return;
     event.preventDefault();
-  }
-
-  // The element for the nth pane of a type is kept from frame to frame, with its scroll and zoom.
-  slot(pane, nth) {
-    const key = `${pane.type} ${nth}`;
-    if (!this.slots.has(key)) {
-      const slot = PANES[pane.type]();
-      slot.title = el("span");
-      slot.box = el("section", "ra-pane", el("header", "", slot.title, slot.extra ?? ""), slot.body);
-      this.slots.set(key, slot);
-    }
-    const slot = this.slots.get(key);
-    if (slot.title.textContent !== pane.title) slot.title.textContent = pane.title;
-    slot.box.setAttribute("aria-label", pane.title);
-    slot.box.style.gridColumn = `span ${pane.width}`;
-    return slot;
   }
 
   show(now) {
     const { board, family, toggleFollow } = this;
     this.now = now = clamp(now, 0, board.frames.length - 1);
     [, this.first, this.stop] = board.parts.findLast((part) => part[1] <= now);
-    const [, , about, shown] = board.frames[now];
-    const repaint = () => this.active.forEach((slot) => slot.paint?.());
-    const showLine = (key) => this.active.forEach((slot) => slot.scrollTo?.(key));
-    const view = { now, about, family, toggleFollow, repaint, showLine };
-    const panes = shown.map(([index]) => board.panes[index]);
-    const slots = panes.map((pane, at) =>
-      this.slot(pane, panes.slice(0, at).filter((other) => other.type === pane.type).length),
-    );
-    if (slots.length !== this.active.length || slots.some((slot, at) => slot !== this.active[at])) {
-      view.isRearranged = true;
-      const hadFocus = this.stage.contains(document.activeElement);
-      this.stage.replaceChildren(...slots.map((slot) => slot.box));
-      if (hadFocus) this.root.focus({ preventScroll: true });
-    }
-    this.active = slots;
+    const view = { now, about: board.frames[now][2], family, toggleFollow };
     this.controls.update(view);
-    // A listing scrolls, which makes the browser lay the page out, so it goes last.
-    const order = [...slots.keys()].sort((a, b) => !!slots[a].scrollTo - !!slots[b].scrollTo);
-    for (const at of order) slots[at].update(panes[at], shown[at][1], view);
-    repaint();
-    this.root.dataset.frame = now;
+    this.stage.show(board, view);
     this.onChange?.(now, this.follow);
   }
 }

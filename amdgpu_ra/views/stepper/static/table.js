@@ -54,7 +54,7 @@ export function table() {
     const first = present.findIndex(([, at]) => cue.marks?.[at]);
     const marked = first < 0 ? null : grid.children[first + head.length];
     body.classList.toggle("ra-columns", head.length > 0);
-    extra.textContent = head.length ? thousands(total) : "";
+    extra.textContent = head.length && pane.counted ? thousands(total) : "";
     if (marked) reveal(body, marked);
   }
 
