@@ -38,7 +38,7 @@ def _may_move(operand: RegOperand) -> bool:
 
 def _require_right_stage(editor: Editor) -> None:
     fn, cause = editor.fn, ""
-    if any(each.name == "vreg_1" for each in set(fn.classes.values())):
+    if any(each.name == "vreg_1" and editor.is_used(reg) for reg, each in fn.classes.items()):
         cause = "is in SSA form, and still has booleans of class vreg_1"
     elif fn.fields.get("noVRegs") == "true" and not fn.classes:
         operands = (operand for each in fn.instructions() for operand in each.regs)
