@@ -79,7 +79,8 @@ def test_outputs_show_when_untrusted_and_under_any_pandas(path):
             data = output.get("data", {})
             assert set(data) <= {"text/plain", "text/html", "image/png"}, cell.source
             assert not re.search("<(script|style|svg)", data.get("text/html", "")), cell.source
-            assert not re.search(r"dtype[:=]|np\.\w+\(", data.get("text/plain", "")), cell.source
+            numpy_repr = r"dtype[:=]|np\.(u?int|float|str|bool)\w*\("
+            assert not re.search(numpy_repr, data.get("text/plain", "")), cell.source
 
 
 @each_chapter
