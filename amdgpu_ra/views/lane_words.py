@@ -4,12 +4,14 @@ import struct
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from amdgpu_ra.ir.instruction import Instruction
 from amdgpu_ra.target.registers import find_register
 from amdgpu_ra.verify.simulator import Step, Store, Write
 from amdgpu_ra.verify.simulator.wave import plain
 from amdgpu_ra.views.words import listed
 
 _LANE_READS = ("V_READLANE_B32", "SI_RESTORE_S32_FROM_VGPR")
+_LANE_WRITES = ("V_WRITELANE_B32", "SI_SPILL_S32_TO_VGPR")
 _SPECIALS = {"exec": "EXEC", "exec_lo": "EXEC", "vcc": "VCC", "vcc_lo": "VCC", "scc": "SCC"}
 
 
@@ -66,6 +68,22 @@ def store_cells(stores: Sequence[Store]) -> list[str]:
     return [places, offsets + more, values + more, lanes]
 
 
+def reloaded_slot(code: Instruction) -> str | None:
+    if not code.opcode.name.endswith("_RESTORE"):
+        return None
+    return ".".join(str(code.operands[1]).split(".")[:2])
+
+
+def lane_read(step: Step) -> int | None:
+    """The lane that a step reads into an SGPR, unless an SGPR chooses it."""
+    code = step.instruction
+    if code.opcode.name == "V_READFIRSTLANE_B32":
+        return (step.exec & -step.exec or 1).bit_length() - 1
+    if code.opcode.name in _LANE_READS and str(code.operands[2]).isdecimal():
+        return int(str(code.operands[2]))
+    return None
+
+
 def narrate(step: Step, following: Sequence[Step], cause: str) -> str:
     """What a step did. `following` has the next step if there is one; `cause` is the error's."""
     if step.kind == "error":
@@ -86,13 +104,20 @@ def _effects(step: Step) -> Iterator[str]:
 
 def _vector_write(step: Step, write: Write) -> str:
     name, lanes = label(write.register), write.lanes or 0
+    if step.instruction.opcode.name == "IMPLICIT_DEF":
+        return f"{name} starts its life, with no value yet."
+    if step.instruction.opcode.name in _LANE_WRITES:
+        source = label(plain(step.instruction.operands[1]))
+        return f"{source} goes into {lanes_in(lanes)} of {name}, whatever EXEC says."
     if not lanes:
         return f"No lane is active, so {name} keeps what it held."
+    slot = reloaded_slot(step.instruction)
+    done = f"{name} is loaded from {slot}" if slot else f"{name} is written"
     if lanes & ~step.exec_before:
-        return f"{name} is written in {lanes_in(lanes)}, whatever EXEC says."
+        return f"{done} in {lanes_in(lanes)}, whatever EXEC says."
     if lanes.bit_count() == len(write.values[0]):
-        return f"{name} is written in every lane."
-    return f"{name} is written in {lanes_in(lanes)}. The other lanes keep what they held."
+        return f"{done} in every lane."
+    return f"{done} in {lanes_in(lanes)}. The other lanes keep what they held."
 
 
 def _scalar_write(step: Step, write: Write) -> str:
@@ -101,13 +126,9 @@ def _scalar_write(step: Step, write: Write) -> str:
         return f"EXEC becomes {step.exec:#x}, which leaves {lanes_in(step.exec)} active."
     values = [row[0] for row in write.values]
     value = "undefined" if set(values) == {None} else scalar(values)
-    if code.opcode.name in _LANE_READS:
-        lane = f"lane {label(plain(code.operands[2]))}"
-    elif code.opcode.name == "V_READFIRSTLANE_B32":
-        lane = lanes_in(step.exec & -step.exec or 1)
-    else:
+    if (lane := lane_read(step)) is None:
         return f"{name} becomes {value}."
-    return f"{name} takes {lane} of {label(plain(code.operands[1]))}, which is {value}."
+    return f"{name} takes lane {lane} of {label(plain(code.operands[1]))}, which is {value}."
 
 
 def _without_effect(step: Step, following: Sequence[Step]) -> str:

@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import IMPLICIT, Instruction, RegOperand, VirtReg
-from amdgpu_ra.verify.simulator import Run, SimulationError, Step, Store, Write
-from amdgpu_ra.verify.simulator.memory import GlobalMemory, Region
-from amdgpu_ra.verify.simulator.run import named_register
-from amdgpu_ra.verify.simulator.values import UNDEFINED, from_cells, mask_to_lanes
-from amdgpu_ra.verify.simulator.wave import Wave, plain, width_of
+from amdgpu_ra.ir.instruction import Instruction
+from amdgpu_ra.verify.simulator import Run, SimulationError, Step
 from amdgpu_ra.views import lane_words as words
+from amdgpu_ra.views.lane_state import State, scratch_rows
 from amdgpu_ra.views.rows import brief
 from amdgpu_ra.views.stepper import Cell, Grid, Line, Listing, Row, Storyboard, Table
 from amdgpu_ra.views.stepper.panes import Pane, Shown
@@ -51,7 +47,7 @@ def storyboard(
     if not steps:
         raise Error(f"wave {wave} ran nothing. The waves are 0 to {len(run.inputs) - 1}.")
     board = Storyboard(f"{run.fn.name} on {run.fn.gpu}, wave {wave}", follow=str(follow or ""))
-    screen = _Screen(board, _State(run.fn, run.inputs[wave]), steps, lanes, registers)
+    screen = _Screen(board, State(run.fn, run.inputs[wave]), steps, lanes, registers)
     skipped = range(STEPS_AT_EACH_END, len(steps) - STEPS_AT_EACH_END)
     for at, step in enumerate(steps):
         screen.state.apply(step)
@@ -77,82 +73,6 @@ def _opening(board: Storyboard, start: int | str) -> int:
     raise Error(f"start is a step from 1 to {board.now}, or one of {kinds}; not {start!r}.")
 
 
-class _State:
-    """A wave's registers and scratch, rebuilt from its history."""
-
-    def __init__(self, fn: Function, inputs: Iterable[Write]) -> None:
-        self.fn = fn
-        self.wave = Wave(fn, 0, GlobalMemory(b""), Region("LDS", 0))
-        self.operand = cache(partial(named_register, fn))
-        self._scratch: dict[str, dict[int, int | None]] = {}
-        for write in inputs:
-            self._write(self.operand(write.register), write)
-
-    def apply(self, step: Step) -> None:
-        # The instruction's own operand knows whether the rest of a tuple becomes undefined.
-        results = {plain(each): each for each in step.instruction.regs if each.is_def}
-        for write in step.writes:
-            self._write(results.get(write.register) or self.operand(write.register), write)
-        for store in step.stores:
-            for name, value in zip(_scratch_rows(store), store.values, strict=False):
-                self._scratch.setdefault(name, {})[store.lane] = value
-
-    def _write(self, operand: RegOperand, write: Write) -> None:
-        rows = [[UNDEFINED if each is None else each for each in row] for row in write.values]
-        if write.lanes is None:
-            self.wave.write(operand, [row[0] for row in rows])
-        else:
-            cells = [self.wave.spread(0) for _ in rows]
-            for cell, row in zip(cells, rows, strict=True):
-                cell[:] = row
-            self.wave.write(operand, cells, mask_to_lanes(write.lanes, self.wave.size))
-        self.wave.written.clear()
-
-    def vector(self, name: str) -> list[int | None]:
-        if name.startswith("%stack."):
-            return [self._scratch.get(name, {}).get(lane) for lane in range(self.wave.size)]
-        cells = self.wave.vector(self.operand(name))[0].tolist()
-        return [None if cell >> 32 else cell for cell in cells]
-
-    def scalar(self, name: str) -> str:
-        parts = (from_cells([cell]) for cell in self.wave.read(self.operand(name)))
-        return words.scalar([None if unknown else bits for bits, unknown in parts])
-
-    def rows_of(self, operand: RegOperand) -> list[str]:
-        """The name of each dword of a vector register."""
-        reg = operand.reg
-        if not self.wave.is_vector(reg):
-            return []
-        if not isinstance(reg, VirtReg):
-            return [f"{reg.file[0]}{reg.index + at}" for at in range(width_of(operand))]
-        dwords = [at for at in range(reg.width) if operand.lanes >> 2 * at & 3]
-        return [f"{reg}.sub{at}" for at in dwords] if reg.width > 1 else [str(reg)]
-
-    def touched(self, step: Step) -> tuple[list[str], list[str]]:
-        """The vector rows and the scalars that a step names, with results last."""
-        code = step.instruction
-        named = [each for each in code.regs if not each.flags & IMPLICIT or not code.has("valu")]
-        named.sort(key=lambda each: each.is_def)
-        rows = [row for each in named for row in self.rows_of(each)]
-        rows += [row for store in step.stores[:1] for row in _scratch_rows(store)]
-        if "SI_SPILL" in code.opcode.name and code.has("load") and rows:
-            rows.insert(0, ".".join(str(code.operands[1]).split(".")[:2]))
-        scalars = [
-            words.short(plain(each))
-            for each in named
-            if not self.wave.is_vector(each.reg)
-            and not re.match(r"\$(exec|scc|mode|private_rsrc|[sf]p_reg)", plain(each))
-        ]
-        return rows, scalars
-
-
-def _scratch_rows(store: Store) -> list[str]:
-    if not store.place.startswith("%stack."):
-        return []
-    offsets = range(store.offset, store.offset + 4 * len(store.values), 4)
-    return [store.place + f"+{offset}" * bool(offset) for offset in offsets]
-
-
 class _Seats:
     """The names in sight. A newcomer takes the seat of the one that has been idle the longest."""
 
@@ -174,7 +94,7 @@ class _Screen:
     def __init__(
         self,
         board: Storyboard,
-        state: _State,
+        state: State,
         steps: list[Step],
         lanes: Iterable[int] | None,
         registers: Sequence[str] | None,
@@ -190,7 +110,7 @@ class _Screen:
         self._code, self._keys = _listing(state.fn)
         self._stores: list[Row] = []
         self._log = Table("Stores", ("to", "at bytes", "values", "from"), self._stores, width=12)
-        self._has_log = any(not _scratch_rows(s) for step in steps for s in step.stores[:1])
+        self._has_log = any(not scratch_rows(s) for step in steps for s in step.stores[:1])
         mask = steps[0].exec_before
         self._add(f"The wave starts with {words.active(mask, size)}.", mask, None)
 
@@ -216,7 +136,7 @@ class _Screen:
         code = self._code.marked({self._keys[step.instruction.id]: style} if step else {})
         panes: list[Pane | Shown] = [self._grid(mask, step), code, self._table(mask, step)]
         if self._has_log:
-            stores = [each for each in step.stores if not _scratch_rows(each)] if step else []
+            stores = [each for each in step.stores if not scratch_rows(each)] if step else []
             if stores:
                 self._stores.append(Row(words.store_cells(stores), since=self._board.now))
             panes.append(self._log.marked({len(self._stores) - 1: "added"} if stores else {}))
@@ -225,7 +145,7 @@ class _Screen:
 
     def _grid(self, mask: int, step: Step | None) -> Shown:
         names = ["EXEC", *(self._rows.names if self._pinned is None else self._pinned)]
-        written = self._written(step) if step else {}
+        outlined = self._outlined(step) if step else {}
         cells, marks = [], {}
         for row, name in enumerate(names):
             values = self.state.vector(name) if row else []
@@ -239,21 +159,24 @@ class _Screen:
                 else:
                     cell = ("on", "sgpr") if is_on else ("off", "muted")
                 cells.append(Cell(row, column, *cell))
-                if written.get(name, 0) >> lane & 1:
-                    marks[row, column] = "chosen" if row else "focus"
+                if outlined.get(name, 0) >> lane & 1:
+                    marks[row, column] = "focus"
         title = (
             f"{len(self._lanes)} of {self.state.wave.size} lanes · "
-            "outline: just changed · (brackets): inactive · ?: undefined"
+            "outline: just touched · (brackets): inactive · ?: undefined"
         )
         return Grid(title, names, [*map(str, self._lanes)], cells, LANES).marked(marks)
 
-    def _written(self, step: Step) -> dict[str, int]:
+    def _outlined(self, step: Step) -> dict[str, int]:
+        """For each row, the lanes that were written, or the one that was read into an SGPR."""
         written = {"EXEC": step.exec ^ step.exec_before}
+        if step.writes and (lane := words.lane_read(step)) is not None:
+            written |= dict.fromkeys(self.state.rows_of(step.instruction.regs[1]), 1 << lane)
         for write in step.writes:
             for name in self.state.rows_of(self.state.operand(write.register)):
                 written[name] = write.lanes or 0
         for store in step.stores:
-            for name in _scratch_rows(store):
+            for name in scratch_rows(store):
                 written[name] = written.get(name, 0) | 1 << store.lane
         return written
 

@@ -57,6 +57,13 @@ def test_step_opens_on_a_kind_and_has_a_picture():
     assert stepper.board.png().startswith(b"\x89PNG")
 
 
+def test_the_lane_that_is_read_is_outlined_and_named():
+    fn = ra.parse("$sgpr0 = V_READFIRSTLANE_B32 $vgpr0\n$sgpr1 = V_READLANE_B32 $vgpr0, 1")
+    _, first, chosen = lanes.storyboard(ra.simulate(fn, exec=0b1100, history=True)).frames
+    assert [list(each.panes[0].cue["marks"]) for each in (first, chosen)] == [["1,2"], ["1,1"]]
+    assert first.sentence == "s0 takes lane 2 of v0, which is 2."
+
+
 def test_a_failed_run_opens_on_its_error():
     code = MASKED.replace("S_CMP_LG_U32 $sgpr4, 0", "DS_WRITE_B32_gfx9 $vgpr0, %x, 0, 0")
     with pytest.raises(SimulationError) as caught:
