@@ -1,0 +1,14 @@
+# Each access is made under EXEC and under its inverse, which between them cover every lane.
+tight_reload = """
+    SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0
+    $exec = S_NOT_B64 $exec
+    SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.0, $sgpr32, 0
+    $exec = S_NOT_B64 $exec
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.0, $sgpr32, 0
+    $sgpr4 = SI_RESTORE_S32_FROM_VGPR $vgpr1, 0
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.1, $sgpr32, 0
+    $exec = S_NOT_B64 $exec
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.1, $sgpr32, 0
+    $exec = S_NOT_B64 $exec
+"""

@@ -1,0 +1,7 @@
+# Leaves EXEC as it is.
+safe_reload = """
+    SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.0, $sgpr32, 0
+    $sgpr4 = SI_RESTORE_S32_FROM_VGPR $vgpr1, 0
+    $vgpr1 = SI_SPILL_V32_RESTORE %stack.1, $sgpr32, 0
+"""
