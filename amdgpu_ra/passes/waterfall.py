@@ -100,7 +100,7 @@ def insert_waterfall_loops(editor: Editor, keep: KeepScc) -> Editor:
     editor.trace.append(PassStarted("waterfall"))
     original = editor.function()
     infer_live_ins(original)
-    checks = _check_scc(original)
+    checks = check_scc(original)
     starts: set[int] = set()
     loops: dict[int, Assembler] = {}
     for entry in list(editor.slots):
@@ -127,7 +127,7 @@ def insert_waterfall_loops(editor: Editor, keep: KeepScc) -> Editor:
     return editor.continued(emit([LiveInsSet(each.index, each.live_ins) for each in changed]))
 
 
-def _check_scc(fn: Function) -> dict[int, SccChecked]:
+def check_scc(fn: Function) -> dict[int, SccChecked]:
     """Walk each block backwards, and note who needs SCC at each instruction that needs a loop."""
     checks = {}
     for block in fn.blocks:
