@@ -56,6 +56,11 @@ def test_step_finds_the_pass():
         ra.step(result, NSA, "undo")
 
 
+def test_a_run_with_no_ranges_is_passed_over():
+    result = ra.allocate(ra.load("bank_conflict", "gfx1030"), banks=True)
+    assert "%e moves from v4 to v7" in repr(ra.step(result, BANKS, "move"))
+
+
 def last_bars(board):
     (matrix,) = (pane for pane, _ in board.frames[-1].panes if isinstance(pane, Ranges))
     there = (each for each in matrix.bars if each.until >= board.now)

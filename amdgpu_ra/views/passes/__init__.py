@@ -37,11 +37,16 @@ def storyboard(
     """A tab for each of these passes that ran. It opens on `run`, or else on the longest."""
     board = Storyboard(f"{result.before.name} for {result.before.gpu}")
     spans = []
-    for work in work_of(result, TABS):
+    works = list(work_of(result, TABS))
+    last = {work.name: work for work in works}
+    for work in works:
         title, add_frames = TABS[work.name]
         first = board.now
-        board.part(f"{title} {len(board.parts) + 1}" if title in board.parts else title)
         add_frames(board, work)
+        if board.now == first + 1 and work is not last[work.name]:
+            board.frames.pop()  # It had nothing to do, and runs again later.
+            continue
+        board.parts[f"{title} {len(board.parts) + 1}" if title in board.parts else title] = first
         if run in (None, work.name):
             spans.append(range(first, board.now))
     if not spans:

@@ -13,12 +13,19 @@ from amdgpu_ra.passes.reassigning import CeilingSet
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.views.passes.places import Places
 from amdgpu_ra.views.passes.sentences import barrier, said
-from amdgpu_ra.views.passes.work import Work
+from amdgpu_ra.views.passes.work import Page, Work
 from amdgpu_ra.views.stepper.panes import Row, Table, Track
 from amdgpu_ra.views.stepper.storyboard import Storyboard
 
 
 def add_frames(board: Storyboard, work: Work) -> None:
+    if not work.events.of(StallFound):
+        board.add(
+            "The registers given out so far cause no stall.",
+            Page("Code", work.before).pane,
+            kind="total",
+        )
+        return
     places = Places(board, work, ["vgpr", "sgpr"])
     places.matrix.title = "Matrix, with each register's bank"
     places.matrix.tracks = [Track(f"{each.short} b{_bank(each)}") for each in places.tracks]

@@ -44,7 +44,8 @@ def add_frames(board: Storyboard, work: Work) -> None:
         elif isinstance(event, OccupancyLowered):
             board.add(said(event), *board.frames[-1].panes, kind="occupancy")
     added = [each.instruction for each in work.events.of(Inserted)]
-    total = f"The pass found {count(len(marks), 'clause')}, and added {count(len(added), 'mark')}."
+    mark = "bundle" if any(each.members for each in added) else "KILL"
+    total = f"The pass found {count(len(marks), 'clause')}, and added {count(len(added), mark)}."
     board.add(total, after.marked(added=added), _summary(work, before), kind="total")
 
 

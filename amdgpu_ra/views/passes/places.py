@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.regalloc.events import Assigned, RunStarted, Unassigned
 from amdgpu_ra.target.registers import PhysReg, register
-from amdgpu_ra.trace import Event
+from amdgpu_ra.trace import Event, PassStarted
 from amdgpu_ra.views.passes.work import Work
 from amdgpu_ra.views.stepper.greedy.code import EDITS, Code
 from amdgpu_ra.views.stepper.panes import FOREVER, Bar, Ranges, Row, Shown, Table, Track
@@ -17,8 +17,15 @@ class Places:
 
     def __init__(self, board: Storyboard, work: Work, files: Sequence[str]) -> None:
         self._board, self._files = board, files
-        name = work.earlier.of(RunStarted)[-1].name
-        self._allocation = [each for each in work.result.runs if each.name == name][-1]
+        # A run with no ranges announces nothing, and then there are none to show.
+        name = None
+        for event in work.earlier:
+            if isinstance(event, RunStarted):
+                name = event.name
+            elif event == PassStarted("virtregrewriter"):
+                name = None
+        runs = work.result.runs
+        self._allocation = next((each for each in reversed(runs) if each.name == name), runs[-1])
         self._code = Code(work.result)
         self.where: dict[VirtReg, PhysReg] = {}
         """The register map, as the events so far have left it."""
@@ -30,11 +37,11 @@ class Places:
             elif isinstance(event, Assigned):
                 self.where[event.reg] = event.register
             elif isinstance(event, Unassigned):
-                del self.where[event.reg]
+                self.where.pop(event.reg, None)
         self._code.finish()
         # A replaced `enter_clone` may have written to the map without an event.
         first = {each.reg: each.register for each in reversed(work.events.of(Unassigned))}
-        self.where = self._allocation.register_map | first | self.where
+        self.where = self._allocation.register_map | first | self.where if name else first
         held = {reg for row in self._allocation.matrix.rows.values() for reg in row.owners}
         self.strays = {reg: to for reg, to in self.where.items() if reg not in held}
         """The ranges that are in the map and not in the matrix."""

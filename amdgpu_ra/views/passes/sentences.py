@@ -32,7 +32,9 @@ def name_of(instruction: Instruction) -> str:
 
 def _the(instruction: Instruction) -> str:
     name = name_of(instruction)
-    return name if name == instruction.opcode.name else f"the instruction for {name}"
+    if name == instruction.opcode.name:
+        return "the store" if instruction.has("store") else name
+    return f"the {'load of' if instruction.has('load') else 'instruction for'} {name}"
 
 
 def _opening(instruction: Instruction) -> str:

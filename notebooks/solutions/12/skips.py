@@ -1,0 +1,2 @@
+def skips(instruction):
+    return instruction.opcode.is_debug

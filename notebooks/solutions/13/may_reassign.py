@@ -1,0 +1,2 @@
+def may_reassign(allocation, reg):
+    return reg not in allocation.originals

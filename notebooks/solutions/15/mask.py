@@ -1,0 +1,2 @@
+# Any mask with nothing in its low half will do.
+mask = 1 << 32

@@ -1,0 +1,2 @@
+# Names every address.
+kills = "KILL %p\nKILL %q\nKILL %r"

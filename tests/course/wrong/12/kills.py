@@ -1,0 +1,2 @@
+# Takes all of %q to be live, as a store names it.
+kills = "KILL %r"

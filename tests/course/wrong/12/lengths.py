@@ -1,0 +1,2 @@
+# Misses that %d reads a result of its run.
+lengths = [2, 5]

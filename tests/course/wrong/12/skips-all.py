@@ -1,0 +1,3 @@
+# Passes over real code too.
+def skips(instruction):
+    return "LOAD" not in instruction.opcode.name

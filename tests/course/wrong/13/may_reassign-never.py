@@ -1,0 +1,3 @@
+# Turns the pass off.
+def may_reassign(allocation, reg):
+    return False

@@ -1,0 +1,2 @@
+# Gives back the opposite.
+keep_scc = ["%saved = S_CSELECT_B32 1, 0", "S_CMP_EQ_U32 %saved, 0"]
