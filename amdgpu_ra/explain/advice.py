@@ -37,7 +37,7 @@ def try_changes(
             trials.append(attempt(fn, setting, **options)[0])
             if (found := trials[-1].figures) and not found.spills:
                 break
-        is_clause = figures is None or any(each.cause is Cause.CLAUSE for each in spills)
+        is_clause = figures is None or any(_clause_matters(demand, each) for each in spills)
         if is_clause and (loose := demand.without_clauses):
             trials.append(attempt(loose, {}, NO_CLAUSES, **options | {"clauses": None})[0])
     if figures and not figures.vector_spills and not is_short and fn.is_entry:
@@ -51,6 +51,12 @@ def try_changes(
     if recompiles and (changed := [each.setting for each in trials if each.setting]):
         trials.append(attempt(fn, changed[-1], RECOMPILED, **options)[0])
     return trials
+
+
+def _clause_matters(demand: Demand, spill: Spill) -> bool:
+    if spill.cause in (Cause.FRAGMENTATION, Cause.ALIGNMENT):
+        return max(demand.pressure_without_clauses(spill.pool)) < spill.pool.peak
+    return spill.cause is Cause.CLAUSE
 
 
 def can_grow(demand: Demand, spills: list[Spill]) -> bool:
@@ -79,7 +85,9 @@ def _larger_budgets(fn: Function, demand: Demand, spills: list[Spill]) -> list[S
 
 
 def _size(fn: Function, pool: Pool) -> int:
-    return sum(getattr(fn.budget, f"{file}s") for file in pool.files)
+    """AGPRs relieve VGPRs too, since values can wait there."""
+    budget = fn.budget
+    return budget.sgprs if pool.name == "SGPRs" else budget.vgprs + budget.agprs
 
 
 def _needed(pool: Pool) -> int:

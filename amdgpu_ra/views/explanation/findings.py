@@ -106,7 +106,7 @@ def _budget(found: Diagnosis) -> list[str]:
         if found.spills and purposes and pool.usable < pool.budget:
             names = listed(list(dict.fromkeys(purposes)), 6)
             left = f"{pool.usable} {pool.name}" + ", VCC included," * (pool.name == "SGPRs")
-            lines.append(f"That leaves {left} after those for {names}.")
+            lines.append(f"{left} are left after those for {names}.")
     if found.spills and not can_grow(found.demand, found.spills):
         lines.append("No setting gives it more, so the code has to change.")
     return [" ".join(lines)]
@@ -152,7 +152,7 @@ def _verdict(trial: Trial, now: Figures | None, is_entry: bool) -> str:
         had, way = count(now.waves, "wave"), "rises" if new.waves > now.waves else "falls"
         moves = f"stays at {had}" if new.waves == now.waves else f"{way} from {had} to {new.waves}"
         waves = f", and occupancy {moves}"
-    return f"With {trial.label} it {spills}{waves}."
+    return f"With {trial.label}{',' * (',' in trial.label)} it {spills}{waves}."
 
 
 def _peak(found: Diagnosis, pool: Pool) -> Section:
@@ -172,7 +172,8 @@ def _peak(found: Diagnosis, pool: Pool) -> Section:
     rows: list[list[object]] = []
     for (_, role), values in sorted(groups.items(), key=lambda item: -_size(item[1])):
         names = tuple(dict.fromkeys(name for each in values for name in each.names))
-        opcodes = listed(list(dict.fromkeys(each.opcode for each in values)), 2)
+        values.sort(key=lambda each: -each.dwords)
+        opcodes = values[0].opcode + ", …" * any(v.opcode != values[0].opcode for v in values)
         source = origin(values[0]._replace(names=names))
         rows.append([_size(values), source, opcodes, role, listed([v.reg for v in values], 3)])
     if len(rows) > MOST_ROWS + 1:
@@ -193,12 +194,14 @@ def _added(found: Diagnosis, pool: Pool) -> list[str]:
         return []
     if pool.peak > pool.usable:
         out = _size([each.value for each in found.spills if each.file in pool.files])
-        ways = [f"spilled values of {count(out, 'dword')}"] * bool(out)
+        ways = [f"spilled {count(out, 'dword')}"] * bool(out)
         ways += ["recomputed some"] * any(each.file in pool.files for each in found.recomputed)
         if found.figures.agpr_copies and pool.files in (("vgpr",), ("agpr",)):
             ways.append("copied values to the other vector file and back")
         remedy = f" The allocator {listed(ways)}." if ways else ""
         return [f"That is {pool.peak - pool.usable} too many before allocation.{remedy}"]
+    if any(each.file in pool.files for each in found.spills):
+        return [f"By count alone, that would fit the {pool.usable}."]
     if pool.name == "SGPRs":
         return [f"The function ends with {found.figures.sgprs}, extra and reserved ones included."]
     used = sum(getattr(found.figures, f"{file}s") for file in pool.files)
@@ -234,7 +237,7 @@ def _occupancy(found: Diagnosis) -> list[str]:
     needs = [
         f"{each.allowed:,} {each.resource} or fewer (it has {each.used:,})"
         if each.used is not None
-        else f"another {each.resource}"
+        else f"a change to the {each.resource}"
         for each in next_wave(found.result)
     ]
     ending = f" One more needs {listed(needs)}." if needs else ""

@@ -1,0 +1,1 @@
+predicted = {"nbody": "pressure", "call": "a call", "stencil": "pressure"}

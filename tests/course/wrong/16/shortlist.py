@@ -1,0 +1,2 @@
+def shortlist(table):
+    return table.cost.idxmin()

@@ -1,0 +1,2 @@
+def spill_cost(result):
+    return result.spills
