@@ -14,11 +14,22 @@ from amdgpu_ra.target.registers import find_register
 MAX_INSTRUCTIONS = 500_000
 MAX_LINE_LENGTH = 100_000
 
+_MAX_NAME_LENGTH = 1000
 _HEADER = re.compile(r"bb\.(\d{1,9})((?:\.[-\w.$]+)?(?:\s*\(.*\))?)\s*:")
 _EDGE = re.compile(r"%bb\.(\d{1,9})(?:\.[-\w.$]+)?(?: *\((0x[0-9a-fA-F]{1,8}|0|[1-9]\d{0,9})\))?")
 _LIVE_IN = re.compile(r"\$(\w+)(?::\s*(0x[0-9a-fA-F]+))?")
 _CLASS_MENTION = re.compile(r"%(\w+)(?:\.\w+)?\s*:\s*(\w+)")
 _BEFORE_COMMENT = re.compile(r'(?:[^";#]++|"[^"]*+")*+')
+
+
+def require_within_limits(body: str, source: str, first_line: int) -> None:
+    if body.count("\n") > MAX_INSTRUCTIONS:
+        cause = f"the body has more than {MAX_INSTRUCTIONS:,} lines, which is the limit"
+        raise MirError(source, first_line, cause)
+    lengths = list(map(len, body.split("\n")))
+    if (longest := max(lengths)) > MAX_LINE_LENGTH:
+        cause = f"the line is longer than {MAX_LINE_LENGTH:,} characters"
+        raise MirError(source, first_line + lengths.index(longest), cause)
 
 
 class BodyReader:
@@ -43,6 +54,8 @@ class BodyReader:
         """The register `%name`, numbered as LLVM does when it is first mentioned."""
         reg = self._named.get(name)
         if reg is None:
+            if len(name) > _MAX_NAME_LENGTH:
+                raise LineError(f"%{name[:60]}... is too long a name for a register")
             reg_class = named_class(self._mentioned[name]) if name in self._mentioned else given
             reg_class = reg_class or self._class_further_down(name)
             reg = self._named[name] = VirtReg(len(self._named), name, (1 << reg_class.units) - 1)
@@ -62,9 +75,6 @@ class BodyReader:
         return named_class(self._mentioned[name])
 
     def read(self) -> None:
-        if self._text.count("\n") > MAX_INSTRUCTIONS:
-            cause = f"the body has more than {MAX_INSTRUCTIONS:,} lines, which is the limit"
-            raise MirError(self._fn.source, self._first_line, cause)
         try:
             self._read_lines()
             self._link_blocks()
@@ -84,8 +94,6 @@ class BodyReader:
         bundle: list[Instruction] | None = None
         for id, (number, line) in enumerate(self._code()):
             self._line = number
-            if len(line) > MAX_LINE_LENGTH:
-                raise LineError(f"the line is longer than {MAX_LINE_LENGTH:,} characters")
             if line.startswith("bb."):
                 if bundle is not None:
                     break

@@ -198,7 +198,8 @@ class Instruction:
         if isinstance(operand, str) or operand.flags & IMPLICIT or not isinstance(word, str):
             return None
         # The number before the operand holds its kind in bits 0-2 and its class + 1 in 16-29.
-        bits = int(word.split()[0])
+        digits = word.split()[0]
+        bits = int(digits) if digits.isdecimal() and len(digits) <= 10 else 0
         number = bits >> 16 & 0x3FFF
         return class_by_number(number - 1) if number and bits & 7 <= 3 else None
 

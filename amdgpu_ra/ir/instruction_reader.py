@@ -212,9 +212,9 @@ class InstructionReader:
             kind = self._classes[operand].kind
         fits = needed.kind in (kind, "mixed") or (needed.kind == "av" and kind != "sgpr")
         fits |= needed.kind == "sgpr" and bool(opcode.traits & WATERFALL_TRAITS)
-        # A 16-bit instruction takes a whole SGPR, and uses its low half.
-        sizes = (1, 2) if needed.units == 1 and kind == "sgpr" else (needed.units,)
-        if not fits or operand.lanes.bit_count() not in sizes:
+        if needed.name.startswith("vs_16") and kind == "sgpr" and operand.lanes.bit_count() == 2:
+            return  # A 16-bit instruction takes a whole SGPR, and uses its low half.
+        if not fits or operand.lanes.bit_count() != needed.units:
             bits = 16 * operand.lanes.bit_count()
             raise LineError(
                 f"operand {at} of {opcode} must be a {needed}, but {operand} is "

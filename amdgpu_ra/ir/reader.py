@@ -3,15 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import Any
-
-import yaml
 
 from amdgpu_ra.errors import BudgetError, Error, MirError, TargetError
 from amdgpu_ra.ir import module
 from amdgpu_ra.ir.bare import BARE_NAME, complete_kernel, without_ir_references
-from amdgpu_ra.ir.body_reader import BodyReader
-from amdgpu_ra.ir.function import INFO, Function
+from amdgpu_ra.ir.body_reader import BodyReader, require_within_limits
+from amdgpu_ra.ir.fields import Sections, read_fields
+from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction_reader import GENERIC_CLASSES, LineError
 from amdgpu_ra.ir.other_formats import refuse_other_formats
 from amdgpu_ra.target.gpus import GPUS, gpu
@@ -21,14 +19,14 @@ MAX_CHARACTERS = 100_000_000
 DEFAULT_GPU = "gfx906"
 """For a bare body, which cannot name one."""
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MARKER = re.compile(r"\n(---|\.\.\.)(?=\s|$)([^\n]*)")
 _KEY = re.compile(r"\n([A-Za-z_]\w*)[ \t]*:")
 _ENVELOPE = re.compile(r"^([ \t]*)(?:---(?=\s|$)|(?:name|body)[ \t]*:)", re.M)
 _ITEM = re.compile(r"\n[ \t]*- ")
 _PAIR = re.compile(r"""(?<![\w-])([\w-]++):\s*+['"]?(\[[^][]*]|[^,'"\s}]*)""")
+_PREAMBLE = 1_000_000
+"""How far into a text its first sign of YAML, or of another format, is looked for."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
-_MAX_NESTING = 20
 
 
 def parse_all(
@@ -47,12 +45,12 @@ def parse_all(
     try:
         return _functions(text, mcpu, mattr, source)
     except MirError:
-        refuse_other_formats(text, source)
+        refuse_other_formats(text[:_PREAMBLE], source)
         raise
 
 
 def _functions(text: str, mcpu: str | None, mattr: str, source: str) -> list[Function]:
-    envelope = _ENVELOPE.search(text)
+    envelope = _ENVELOPE.search(text, 0, _PREAMBLE)
     if envelope is None:
         return [_bare_function(text, mcpu or DEFAULT_GPU, mattr, source)]
     if envelope[1]:
@@ -97,10 +95,6 @@ def named(functions: list[Function], name: str) -> Function:
     raise Error(f"{functions[0].source} has no function {name!r}. It has: {names}.")
 
 
-Sections = dict[str, tuple[int, str]]
-"""Each top-level key of a YAML document, with its line and the text after its colon."""
-
-
 def _documents(text: str) -> Iterator[tuple[int, str, str]]:
     """The line that each document's text starts on, what followed its `---`, and that text."""
     first, *rest = _MARKER.split(f"\n{text}")
@@ -132,34 +126,8 @@ def _name(sections: Sections, line: int, source: str) -> str:
     for key in ("name", "body"):
         if key not in sections:
             raise MirError(source, max(line, 1), f"this function has no `{key}:`")
-    return str(_yaml({"name": sections["name"]}, source)["name"])
-
-
-def _yaml(sections: Sections, source: str) -> dict[str, Any]:
-    """The sections' values, all scalars as text. Blank lines keep errors on the file's lines."""
-    first = min(line for line, _ in sections.values())
-    text, at = "", first
-    for key, (line, value) in sections.items():
-        text += "\n" * (line - at) + f"{key}:{value}"
-        at = line + value.count("\n")
-    try:
-        _require_plain(text := text.expandtabs(), first, source)
-        fields: dict[str, Any] = yaml.load(text, _LOADER)
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        raise MirError(source, first + (mark.line if mark else 0), f"bad YAML: {problem}") from None
-    return fields
-
-
-def _require_plain(text: str, first_line: int, source: str) -> None:
-    """Deep nesting overflows the YAML loader's stack, and aliases can swell without bound."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_NESTING or isinstance(event, yaml.AliasEvent):
-            line = first_line + (event.start_mark.line if event.start_mark else 0)
-            raise MirError(source, line, "MIR's YAML has no aliases and no deep nesting")
+    require_within_limits(sections["body"][1], source, sections["body"][0])
+    return str(read_fields({"name": sections["name"]}, source)["name"])
 
 
 def _function(
@@ -189,8 +157,7 @@ def _function(
 
     body_line, body = sections["body"]
     bulky = {"registers": (sections.get("registers", (0,))[0], " []"), "body": (body_line, " ''")}
-    fields = _yaml({key: bulky.get(key, each) for key, each in sections.items()}, source)
-    _check_fields(fields, sections, source)
+    fields = read_fields({key: bulky.get(key, each) for key, each in sections.items()}, source)
     try:
         target = gpu(cpu, attributes.get("target-features", ""))
         system = [*triple, "", ""][2]
@@ -203,43 +170,6 @@ def _function(
         _read_registers(fn, reader, *sections["registers"])
     reader.read()
     return fn
-
-
-def _check_fields(fields: dict[str, Any], sections: Sections, source: str) -> None:
-    """Check the shape of those parts of the YAML that passes rely on."""
-
-    def is_list(value: object, key: str) -> bool:
-        return isinstance(value, list) and all(
-            isinstance(each, dict) and isinstance(each.get(key), str) for each in value
-        )
-
-    def is_info(info: object) -> bool:
-        if not isinstance(info, dict):
-            return False
-        arguments = info.get("argumentInfo") or {}
-        counts = (info.get(key, "0") for key in ("ldsSize", "numKernargPreloadSGPRs"))
-        return (
-            all(str(count).isdecimal() for count in counts)
-            and isinstance(arguments, dict)
-            and all(isinstance(each, dict) for each in arguments.values())
-            and all(isinstance(each.get("reg", ""), str) for each in arguments.values())
-        )
-
-    def is_stack(stack: Any) -> bool:
-        numbers = ("id", "size", "alignment")
-        return is_list(stack, "id") and all(
-            str(each.get(key, "0")).isdecimal() for each in stack for key in numbers
-        )
-
-    checks = {
-        "stack": is_stack,
-        "liveins": lambda value: is_list(value, "reg"),
-        "frameInfo": lambda value: isinstance(value, dict),
-        INFO: is_info,
-    }
-    for key, check in checks.items():
-        if fields.get(key) and not check(fields[key]):
-            raise MirError(source, sections[key][0], f"`{key}:` is not laid out as llc writes it")
 
 
 def _read_registers(fn: Function, reader: BodyReader, line: int, text: str) -> None:
@@ -273,6 +203,7 @@ def _read_registers(fn: Function, reader: BodyReader, line: int, text: str) -> N
 
 
 def _bare_function(text: str, mcpu: str, mattr: str, source: str) -> Function:
+    require_within_limits(text, source, 1)
     text = without_ir_references(text)
     attributes = {"target-cpu": mcpu} | ({"target-features": mattr} if mattr else {})
     ir = module.stub_module({BARE_NAME: text}, "amdgpu_kernel")
