@@ -163,7 +163,7 @@ def test_regenerating_in_another_directory_gives_the_shipped_data(tmp_path):
     script = shutil.copy(regenerate_data.__file__, tmp_path / "tools")
     subprocess.run([sys.executable, script, "saxpy_debug", "gemm_tile_bounded"], check=True)
 
-    made = [path.relative_to(tmp_path / "data") for path in tmp_path.glob("data/*/*.mir*")]
+    made = [path.relative_to(tmp_path / "data") for path in tmp_path.glob("data/*/*.gfx*")]
     assert len(made) == 20
     for path in made:
         assert read(tmp_path / "data" / path) == read(DATA / path), path

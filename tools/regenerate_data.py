@@ -35,6 +35,27 @@ GPUS = {
     "saxpy": ALL_GPUS,
 }
 
+# Chapter 05 watches these on their way to the allocator, on the first of the main GPUs.
+STAGES = {
+    "ssa": ("-stop-before=phi-node-elimination",),
+    "copies": ("-stop-before=register-coalescer",),
+    "coalesced": ("-stop-before=machine-scheduler",),
+    "ilp": ("-stop-before=greedy", "-amdgpu-sched-strategy=max-ilp"),
+    "minreg": ("-stop-before=greedy", "-amdgpu-sched-strategy=iterative-minreg"),
+}
+STAGED_KERNELS = ("gemm_tile", "nbody", "stencil")
+# These are typed as MIR, and go through only the passes that are named.
+_LEAVE_SSA = "livevars,phi-node-elimination,twoaddressinstruction"
+TYPED_STAGES = {
+    "recurrence": {
+        "ssa": "none",
+        "no_phis": "livevars,phi-node-elimination",
+        "copies": _LEAVE_SSA,
+        "coalesced": f"{_LEAVE_SSA},register-coalescer",
+    },
+    "three_sums": {"ssa": "none", "scheduled": "machine-scheduler"},
+}
+
 CLANG_FLAGS = (
     "-Wall",
     "-Werror",
@@ -104,7 +125,21 @@ def build(name: str, gpu: str) -> tuple[dict[str, str], Resources]:
     if gpu in CLAUSE_GPUS:
         unclaused = llvm.llc(ir, "-O3", "-stop-before=si-form-memory-clauses", language="ir")
         files[f"mir/{name}.{gpu}.unclaused.mir.gz"] = unclaused.stdout
+    if name in STAGED_KERNELS and gpu == MAIN_GPUS[0]:
+        for stage, flags in STAGES.items():
+            staged = llvm.llc(ir, "-O3", *flags, language="ir")
+            files[f"mir/{name}.{gpu}.{stage}.mir.gz"] = staged.stdout
     return files, read_resources(llvm.llc(*resume).stdout)
+
+
+def build_typed(name: str) -> dict[str, str]:
+    text, gpu = (DATA / "kernels" / f"{name}.mir").read_text(encoding="utf-8"), MAIN_GPUS[0]
+    return {
+        f"mir/{name}.{gpu}.{stage}.mir.gz": llvm.llc(
+            text, f"-run-pass={passes}", "-verify-machineinstrs", mcpu=gpu
+        ).stdout
+        for stage, passes in TYPED_STAGES[name].items()
+    }
 
 
 def write(path: Path, text: str) -> None:
@@ -124,6 +159,10 @@ def regenerate(names: Iterable[str], out: Path = DATA) -> None:
     table = out / "llvm" / "resources.json"
     resources = json.loads(table.read_bytes()) if table.exists() else {}
     for name in names:
+        if name in TYPED_STAGES:
+            for path, text in build_typed(name).items():
+                write(out / path, text)
+            continue
         for gpu in GPUS.get(name, MAIN_GPUS):
             files, resources[f"{name}.{gpu}"] = build(name, gpu)
             for path, text in files.items():
@@ -138,10 +177,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("kernels", nargs="*", metavar="KERNEL")
-    names = parser.parse_args().kernels or list(SOURCES)
+    known = [*SOURCES, *TYPED_STAGES]
+    names = parser.parse_args().kernels or known
     for name in names:
-        if name not in SOURCES:
-            parser.error(f"there is no kernel {name!r}. Choose from: {', '.join(SOURCES)}")
+        if name not in known:
+            parser.error(f"there is no kernel {name!r}. Choose from: {', '.join(known)}")
     try:
         regenerate(names)
     except ToolError as error:

@@ -1,0 +1,2 @@
+def in_sequence(moves):
+    return list(moves)

@@ -1,0 +1,1 @@
+order = ["cd", "c", "d", "e", "f", "ef", "right", "a", "b", "ab", "out"]

@@ -1,0 +1,1 @@
+order = ["c", "d", "cd", "a", "b", "ab", "e", "f", "ef", "right", "out"]
