@@ -33,7 +33,8 @@ def listing(
     """The code, or for a result the allocated code, with row numbers or else slot indexes.
 
     `mark` picks out rows: by number, by a register that they name (`"%sum"`), by part of their
-    opcode (`"LOAD"`), or `"spills"` for spill code. `full` keeps all that `llc` prints.
+    opcode (`"LOAD"`), or `"spills"` for spill code. A last line reports any other string that
+    picks out no row of the function. `full` keeps all that `llc` prints.
     """
     rows = Rows(subject)
     shown = list(rows.within(window))
@@ -44,6 +45,11 @@ def listing(
     lines = list(_lines(rows, shown[: len(shown) - left_out], slots, marks, full))
     if left_out:
         lines.append(("", f"; {counted(left_out, 'more row')}: pass window=(first, stop)", False))
+    every = range(len(rows.entries))
+    for each in marks:
+        is_name = isinstance(each, str) and each != "spills"
+        if is_name and not any(_matches(rows, row, each) for row in every):
+            lines.append(("", f"; nothing is marked for {each!r}: no row has it", False))
 
     files = {str(reg): rows.file_of(reg) for reg in rows.fn.classes}
     width = max((len(label) for label, _, _ in lines), default=0)

@@ -1,6 +1,7 @@
 """Pictures of a function: its live ranges beside its code, and its control-flow graph."""
 
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from math import log2
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ MAX_ROWS, MAX_COLUMNS, MAX_BLOCKS = 80, 64, 80
 _CHARACTER, _LINE = 0.071, 0.215
 """The width of a character and the height of a line of code, in inches."""
 _SLOT_OFFSETS = {"B": -0.5, "e": -0.32, "r": 0.0, "d": 0.35}
+_STRIPE, _MAX_STRIPES = 0.4, 8
+"""A dword's width as a share of the column pitch, and the most dwords that widen a column."""
 
 
 class _Column(NamedTuple):
@@ -35,6 +38,11 @@ class _Column(NamedTuple):
     reg: VirtReg
     lanes: int
     part: LiveRange
+
+    @property
+    def bar(self) -> float:
+        """The width of its bar, as a share of the column pitch."""
+        return _STRIPE * min(dwords(self.lanes), _MAX_STRIPES)
 
 
 @styled
@@ -50,6 +58,7 @@ def live_ranges(
 ) -> Picture:
     """The code, a bar for each live range, and the pressure. A dot writes and a tick reads.
 
+    A tuple's bar has a stripe for each dword, drawn where that dword is live.
     Lines are labelled by slot index, or with `slots=False` by row. For a result, each range is
     headed by the register that it got.
     """
@@ -76,10 +85,11 @@ def live_ranges(
     marked = {mark} if isinstance(mark, int) else set(mark)
 
     pitch = 0.25 if len(columns) <= 16 else 0.16
-    limit = max(40, int((WIDTH - pitch * len(columns) - 0.5 * len(files) - 0.7) / _CHARACTER))
+    edges = list(accumulate((pitch * (each.bar + 1 - _STRIPE) for each in columns), initial=0.0))
+    limit = max(40, int((WIDTH - edges[-1] - 0.5 * len(files) - 0.7) / _CHARACTER))
     texts = [f"  {one_line(e.code, limit)}" if e.instruction else f"bb.{e.block}:" for e in entries]
     left = 0.65 + _CHARACTER * max(map(len, texts)) + 0.2
-    right = left + pitch * len(columns)
+    right = left + edges[-1]
     width = right + 0.5 * len(files) + 0.15
     heading = max((len(each.label) for each in columns), default=2) * _CHARACTER / _LINE + 0.6
     axes = _blank(width, (len(entries) + heading + 0.4) * _LINE)
@@ -101,7 +111,8 @@ def live_ranges(
     for at, each in enumerate(files):
         _code(axes, right + 0.5 * at + 0.3, -1, each.upper(), ha="center")
     for at, column in enumerate(columns):
-        _draw_range(axes, rows, column, left + pitch * (at + 0.5), pitch, first.number, len(texts))
+        centre = left + (edges[at] + edges[at + 1]) / 2
+        _draw_range(axes, rows, column, centre, pitch, first.number, len(texts))
     assert isinstance(axes.figure, Figure)
     return Picture(axes.figure, "\n".join(f"{each.label} {each.part}" for each in columns))
 
@@ -119,6 +130,13 @@ def _columns(subject: Function | Result, rows: Rows, reg: VirtReg, split: bool) 
     ]
 
 
+def _stripes(rows: Rows, column: _Column) -> list[list[LiveRange]]:
+    """For each dword of the column, the ranges in which some of it is live."""
+    subranges = rows.liveness.intervals[column.reg].subranges or {column.lanes: column.part}
+    masks = (column.lanes & 3 << 2 * at for at in range(column.reg.width))
+    return [[part for lanes, part in subranges.items() if lanes & mask] for mask in masks if mask]
+
+
 def _draw_range(
     axes: Axes, rows: Rows, column: _Column, x: float, pitch: float, origin: int, lines: int
 ) -> None:
@@ -126,20 +144,23 @@ def _draw_range(
         return (slot.entry.number - origin) / SPACING + _SLOT_OFFSETS[slot.kind]
 
     _code(axes, x, -0.7, column.label, rotation=90, ha="center", va="bottom")
-    half = pitch * min(0.1 + 0.08 * dwords(column.lanes), 0.44)
+    half, stripes = pitch * column.bar / 2, _stripes(rows, column)
+    step = 2 * half / len(stripes)
     colour = COLOURS[rows.file_of(column.reg)]
-    for start, end, _ in column.part:
-        top, bottom = max(y_of(start), -0.5), min(y_of(end), lines - 0.5)
-        if top < bottom:
-            bar = Rectangle((x - half, top), 2 * half, bottom - top, facecolor=colour, alpha=0.6)
-            axes.add_patch(bar)
+    for at, parts in enumerate(stripes):
+        for start, end, _ in (segment for part in parts for segment in part):
+            top, bottom = max(y_of(start), -0.5), min(y_of(end), lines - 0.5)
+            if top < bottom:
+                corner = x - half + step * (at + 0.1), top
+                bar = Rectangle(corner, step * 0.8, bottom - top, facecolor=colour, alpha=0.6)
+                axes.add_patch(bar)
     starts = {segment.start.entry: segment.start for segment in column.part}
     for entry in rows.liveness.references(column.reg):
         if not 0 <= y_of(entry.reg) < lines:
             continue
         mine = [op for op in entry.code.regs if op.reg is column.reg and op.lanes & column.lanes]
         if any(op.reads and not op.is_def for op in mine):
-            ends = x - pitch * 0.4, x + pitch * 0.4
+            ends = x - half - pitch * 0.2, x + half + pitch * 0.2
             axes.plot(ends, [y_of(entry.reg)] * 2, color=INK, linewidth=1.1)
         if any(op.is_def for op in mine):
             axes.plot([x], [y_of(starts.get(entry, entry.reg))], "o", color=INK, markersize=3.8)

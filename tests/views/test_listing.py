@@ -29,6 +29,13 @@ def test_marks_by_register_row_and_spill_code():
     assert len(marked(listing(result, (0, 1000), mark="spills"))) == result.spills
 
 
+def test_a_mark_that_matches_no_row_is_reported():
+    fn = ra.load("saxpy")
+    for mark in ("%typo", "spill"):
+        assert f"nothing is marked for {mark!r}" in listing(fn, mark=mark).text
+    assert "nothing" not in listing(fn, (0, 2), mark=["FMAC", "spills"]).text
+
+
 def test_a_long_function_is_cut_short_unless_asked_for():
     fn = ra.load("gemm_tile")
     assert f"{len(ra.pressure(fn)) - MAX_ROWS} more rows" in listing(fn).text

@@ -44,6 +44,16 @@ def test_the_staircase_marks_a_count():
     assert "gfx1030, wave32 at 65: 12 waves" in picture.summary
 
 
+def test_a_tuple_has_a_stripe_for_each_dword_as_long_as_it_is_live():
+    fn = ra.parse("""
+        %row:vreg_96 = DS_READ_B96_gfx9 $vgpr0, 0, 0
+        S_NOP 0, implicit %row.sub0_sub1
+        S_ENDPGM 0, implicit %row.sub2
+    """)
+    stripes = pictures.live_ranges(fn).figure.axes[0].patches[1:]
+    assert [each.get_height() for each in sorted(stripes, key=lambda s: s.get_x())] == [1, 1, 2]
+
+
 def test_live_ranges_get_a_bar_for_each_segment():
     picture = pictures.live_ranges(ra.load("saxpy"), registers=["%32", "%25"], subranges=True)
     assert picture.summary.splitlines() == [
