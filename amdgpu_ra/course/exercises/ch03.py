@@ -102,8 +102,9 @@ def pressures(answer: Any) -> Praise:
     for row, (got, count) in enumerate(zip(answer, expected, strict=True)):
         if got != count:
             raise Mistake(
-                f"Row {row} does not need {got!r}. Which values does it or a later row still read? "
-                "Does its result need a register of its own, or can it replace an input?",
+                f"Row {row} does not need {got!r}. Count twice, and take the larger. On the way "
+                "in: what has been written, and is read by this row or a later one? On the way "
+                "out: its result, and what else is read later?",
                 listing(fn, mark=row),
             )
     return "Here are the ranges that you counted.", pictures.live_ranges(fn, slots=False)

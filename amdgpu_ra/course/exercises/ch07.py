@@ -12,7 +12,7 @@ from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.events import Evicted, EvictionCost, EvictionWeighed, Verdict, Weighed
-from amdgpu_ra.regalloc.policies import Policies, never_split
+from amdgpu_ra.regalloc.policies import Policies, Usage, never_split
 from amdgpu_ra.result import Result
 from amdgpu_ra.views import plots, tables
 from amdgpu_ra.views.listing import listing
@@ -212,6 +212,14 @@ def _traffic(result: Result) -> int:
 def spill_weight(answer: Any) -> Praise:
     if not callable(answer):
         raise Mistake(f"The answer must be a function, not `{short(answer)}`.")
+
+    some = next(iter(load("polynomial").classes))
+    idle, busy = (answer(Usage(some, count, 160, False, False)) for count in (2.0, 200.0))
+    if not busy > idle:
+        raise Mistake(
+            f"At the same size, you give 2 accesses a weight of {idle:.3g}, and 200 a weight of "
+            f"{busy:.3g}. The busier range costs more to spill, so it must be the heavier."
+        )
 
     def both(name: str, vgprs: int | None) -> tuple[Result, Result]:
         fn = load(name, "gfx906")
