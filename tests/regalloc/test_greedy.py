@@ -8,7 +8,7 @@ from amdgpu_ra.explain.difference import first_difference
 from amdgpu_ra.regalloc import events
 from amdgpu_ra.regalloc.policies import Usage, never_split, spill_weight
 from amdgpu_ra.regalloc.spill import events as spill_events
-from amdgpu_ra.regalloc.split.events import Split
+from amdgpu_ra.regalloc.split.events import RegionSplitWeighed, Split
 from amdgpu_ra.target.registers import register
 from amdgpu_ra.trace import PassStarted
 from amdgpu_ra.verify.checker import find_faults
@@ -211,3 +211,17 @@ def test_the_checker_judges_a_replaced_policy():
         ra.allocate(fn, policies=reckless)
     assert places(caught.value.partial) == {"a": "v0", "b": "v0"}
     assert ra.allocate(fn, policies=reckless, check=False).vgprs == 1
+
+
+def test_a_register_with_only_undef_reads_is_in_nobodys_way():
+    text = """
+    S_NOP 0, implicit undef %nothing:vreg_64, implicit-def %a:vgpr_32, implicit-def %b:vgpr_32
+    bb.1:
+    S_NOP 0, implicit-def %c:vgpr_32, implicit %a
+    S_NOP 0, implicit %c, implicit %a
+    bb.2:
+    S_ENDPGM 0, implicit %b
+    """
+    result = ra.allocate(ra.parse(text), vgprs=2, check=True)
+    assert result.trace.of(RegionSplitWeighed)
+    assert places(result)["nothing"] == "v[0:1]"

@@ -59,7 +59,8 @@ class BlockInterference:
         """Look again at just the blocks in which the row has changed."""
         row = self._matrix.rows[number]
         if row.changes:
-            stale = sorted((each.start.entry.block, each.end.entry.block) for each in row.changes)
+            changed = (each for each in row.changes if each.main)
+            stale = sorted((each.start.entry.block, each.end.entry.block) for each in changed)
             row.changes.clear()
             done = -1
             for first, last in stale:
