@@ -2,9 +2,6 @@
 //
 // Launch it with 256 threads a work-group; group g computes rows 128g to 128g + 127 of C.
 // C is m x 128 and B is depth x 128. A is given transposed, as depth x m.
-//
-// Nothing here tells the compiler about the 256 threads, so it must allow for 1,024.
-// On gfx906 that leaves each thread 64 VGPRs.
 #include "gpu.h"
 
 constexpr unsigned TILE = 8, WIDTH = 128;
