@@ -49,7 +49,7 @@ def draw(step):
 WATCH = """([selector, attribute, fromKey]) => {
     const state = () => document.querySelector(selector)?.getAttribute(attribute);
     const before = state();
-    let began = performance.now();
+    let began = (window.began = performance.now());
     const pressed = (key) => (began = key.timeStamp);
     if (fromKey) addEventListener("keydown", pressed, {capture: true, once: true});
     window.painted = new Promise((done) => {
@@ -88,6 +88,8 @@ def measure(session: Lab, ranges: int, with_baseline: bool) -> dict[str, float]:
     page.evaluate(WATCH, [*FRAME, False])
     session.command("notebook:run-cell")
     times["first paint"] = page.evaluate("painted")
+    page.wait_for_selector(".ra-stepper[aria-busy=false]")
+    times["all steps loaded"] = page.evaluate("performance.now() - window.began")
     page.locator(".ra-stepper").focus()
     times["step"] = key_to_paint(page, FRAME, "ArrowRight")
     times["jump between the ends"] = key_to_paint(page, FRAME, "End", "Home")

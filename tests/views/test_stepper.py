@@ -200,6 +200,16 @@ def test_data_grows_with_the_trace_and_no_faster():
     assert large < 13 * small
 
 
+def test_a_large_storyboard_sends_its_opening_frame_first(monkeypatch):
+    monkeypatch.setattr("amdgpu_ra.views.stepper.widget.MANY_FRAMES", 10)
+    stepper = ra.step(allocated("nbody"), start="evict")
+    opening = json.loads(zlib.decompress(stepper._opening))
+    assert [at for at, frame in enumerate(opening["frames"]) if frame[3]] == [stepper.frame]
+    assert not stepper._packed
+    stepper._ipython_display_()
+    assert stepper._packed == stepper.board.packed()
+
+
 def test_any_pass_can_make_a_storyboard_and_each_pane_is_sent_once():
     board = walk("A walk")
     panes = json.loads(zlib.decompress(board.packed()))["panes"]

@@ -21,6 +21,7 @@ PIXELS = """canvas => {
 
 def test_stepping_in_jupyterlab(tmp_path):
     setup = f"import time, amdgpu_ra as ra\nresult = ra.allocate(ra.parse({CROWDED!r}), vgprs=3)"
+    setup += "\nimport amdgpu_ra.views.stepper.widget as w\nw.MANY_FRAMES = 5  # In two parts."
     with lab(tmp_path) as session:
         page = session.run([setup, "stepper = ra.step(result)\nstepper"])
         stepper = page.locator(".ra-stepper")

@@ -14,4 +14,7 @@ def paused() -> Iterator[None]:
         yield
     finally:
         if collecting:
+            # This makes every object old at once. The next search would visit each to do that.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()

@@ -8,7 +8,7 @@ A *style* is a colour of the palette (`sgpr`, `vgpr`, `agpr`, `copy`, `spill`, `
 `fixed`), or `chosen`, `added`, `removed` or `muted`. Each has a sign or a pattern too.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -25,6 +25,10 @@ class Pane:
 
     def data(self) -> Json:
         return {"type": type(self).__name__.lower(), **vars(self)}
+
+    def data_at(self, now: int) -> Json:
+        """As much of the data as one frame needs."""
+        return self.data()
 
 
 class Shown(NamedTuple):
@@ -69,6 +73,10 @@ class Listing(Pane):
         ]
         return super().data() | {"lines": lines}
 
+    def data_at(self, now: int) -> Json:
+        data = self.data()
+        return data | {"lines": [each for each in data["lines"] if each.since <= now <= each.until]}
+
 
 class Row(NamedTuple):
     cells: Sequence[str]
@@ -77,6 +85,22 @@ class Row(NamedTuple):
     until: int = FOREVER
     amount: float | None = None
     """Drawn as a bar, against the largest in the table."""
+
+
+@dataclass(eq=False, slots=True)
+class LaterRows(Sequence[Row]):
+    """Rows that are worked out each time that they are read, so the first frame need not wait."""
+
+    make: Callable[[], list[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.make())
+
+    def __len__(self) -> int:
+        return len(self.make())
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.make()[at]
 
 
 @dataclass(eq=False)
@@ -179,6 +203,9 @@ class Ranges(Pane):
     shelves: int = 0
     """Room above the registers, for ranges that are in none."""
     width: int = field(default=12, kw_only=True)
+
+    def data_at(self, now: int) -> Json:
+        return self.data() | {"bars": [bar for bar in self.bars if bar.since <= now < bar.until]}
 
     def marked(
         self,

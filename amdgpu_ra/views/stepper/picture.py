@@ -26,7 +26,7 @@ def picture(board: Storyboard, now: int, where: str, words: str) -> bytes:
     for line in textwrap.wrap(words, 104)[:4]:
         sheet.write(line, size=13)
     for pane, cue in frame.panes[:6]:
-        if isinstance(pane, Table) and not any(sheet.is_there(row) for row in pane.data()["rows"]):
+        if isinstance(pane, Table) and not any(map(sheet.is_there, pane.rows)):
             continue
         sheet.y += 6
         sheet.write(pane.title.upper(), FAINT, size=10)
@@ -74,7 +74,7 @@ class _Sheet:
             self.write(f"{_SIGNS.get(style, ' ')} {text[:118]}")
 
     def code(self, pane: Listing, cue: Json) -> Iterator[tuple[str, str]]:
-        lines = [each for each in pane.data()["lines"] if self.is_there(each)]
+        lines = [each for each in pane.data()["lines"] if each.since <= self.now < each.until]
         above = sum(each.key < cue.get("at", 0) for each in lines)
         height = LINES if pane.height == Listing.height else pane.height
         first = max(0, min(above - 3, len(lines) - height))

@@ -18,7 +18,18 @@ from amdgpu_ra.views.stepper.panes import Json, Pane, Shown
 from amdgpu_ra.views.words import count
 
 _STATIC = Path(__file__).parent / "static"
-_MODULES = ("dom", "listing", "table", "grid", "graph", "viewport", "chart", "ranges", "stage")
+_MODULES = [
+    "dom",
+    "lifetimes",
+    "listing",
+    "table",
+    "grid",
+    "graph",
+    "viewport",
+    "chart",
+    "ranges",
+    "stage",
+]
 _PLAYERS = {"stepper": ("controls", "stepper"), "console": ("console",)}
 
 
@@ -96,26 +107,32 @@ class Storyboard:
         where = f"step {now - span.start + 1} of {len(span)}; run this cell to step through them"
         return picture(self, now, where, self.frames[now].sentence)
 
-    def data(self) -> Json:
-        """All that the browser needs."""
+    def data(self, only: int | None = None) -> Json:
+        """All that the browser needs. With `only`, no other frame has its panes."""
         numbers: dict[Pane, int] = {}
+
+        def numbered(panes: Sequence[Shown]) -> list[tuple[int, Json]]:
+            return [(numbers.setdefault(pane, len(numbers)), cue) for pane, cue in panes]
+
         frames = [
-            (sentence, kind, about, [(numbers.setdefault(p, len(numbers)), c) for p, c in panes])
-            for sentence, panes, kind, about in self.frames
+            (sentence, kind, about, numbered(panes) if only in (None, at) else None)
+            for at, (sentence, panes, kind, about) in enumerate(self.frames)
         ]
         return {
             "title": self.title,
             "jumps": self.jumps,
             "parts": [(name, span.start, span.stop) for name, span in self.spans().items()],
             "parents": self.parents,
-            "panes": [each.data() for each in numbers],
+            "panes": [each.data() if only is None else each.data_at(only) for each in numbers],
             "frames": frames,
         }
 
     @collector.paused()
-    def packed(self) -> bytes:
+    def packed(self, only: int | None = None) -> bytes:
         """The data, as deflated JSON."""
-        text = json.dumps(self.data(), separators=(",", ":"), check_circular=False, allow_nan=False)
+        text = json.dumps(
+            self.data(only), separators=(",", ":"), check_circular=False, allow_nan=False
+        )
         return zlib.compress(text.encode(), 1)
 
     def html(self) -> str:

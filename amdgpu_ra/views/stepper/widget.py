@@ -8,12 +8,16 @@ import traitlets
 
 from amdgpu_ra.views.stepper.storyboard import Storyboard, script, stylesheet
 
+MANY_FRAMES = 4000
+"""With more than this, the opening frame is sent ahead of the others."""
+
 
 class Stepper(anywidget.AnyWidget):
     """Steps through a storyboard in the browser, so it stays live while a cell runs."""
 
     _esm = script()
     _css = stylesheet()
+    _opening = traitlets.Bytes().tag(sync=True)
     _packed = traitlets.Bytes().tag(sync=True)
 
     frame = traitlets.Int(0).tag(sync=True)
@@ -23,13 +27,32 @@ class Stepper(anywidget.AnyWidget):
 
     def __init__(self, board: Storyboard) -> None:
         self.board = board
-        super().__init__(_packed=board.packed(), frame=board.start, follow=board.follow)
+        is_large = board.now > MANY_FRAMES
+        data = {"_opening": board.packed(board.start)} if is_large else {"_packed": board.packed()}
+        super().__init__(frame=board.start, follow=board.follow, **data)
+        self.on_msg(lambda *_: self._send_the_rest())  # Inside another widget, it has to ask.
+
+    def _send_the_rest(self) -> None:
+        if not self._packed:
+            self._packed = self.board.packed()
+
+    def _ipython_display_(self) -> None:
+        """The browser draws the opening frame while the others are packed, in the same cell."""
+        if self._packed:
+            raise NotImplementedError  # IPython goes on to `_repr_mimebundle_`.
+        from IPython import display
+
+        show: Any = display.display
+        data, metadata = self._repr_mimebundle_()
+        show(data, metadata=metadata, raw=True)
+        self._send_the_rest()
 
     def show(self, board: Storyboard) -> None:
         """Swap in another storyboard, wherever this widget is displayed."""
         self.board = board
         with self.hold_sync():
-            self._packed, self.frame, self.follow = board.packed(), board.start, board.follow
+            self._opening, self._packed = b"", board.packed()
+            self.frame, self.follow = board.start, board.follow
 
     def html(self) -> str:
         """A fragment that steps with no kernel and no network."""

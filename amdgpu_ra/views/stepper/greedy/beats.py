@@ -7,6 +7,7 @@ from amdgpu_ra.passes.sgpr_lanes import LanesGiven, SpillLowered
 from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.spill.events import Spilled, StoresHoisted
 from amdgpu_ra.regalloc.split.events import LocalSplitWeighed, RegionSplitWeighed, Split
+from amdgpu_ra.search.events import Packed, SpillsPlanned
 from amdgpu_ra.trace import E, Event, Inserted, PassStarted, Removed, Replaced
 
 # These stand alone, with the changes that follow them.
@@ -38,6 +39,9 @@ class Beat:
         found: list[E] | None = self.by_kind.get(kind)
         return found[-1] if found else None
 
+    def plans(self) -> list[Event]:
+        return [*self.all(SpillsPlanned), *self.all(Packed)]
+
     def edited(self, *kinds: type[Inserted | Replaced | Removed]) -> list[int]:
         """The ids of the instructions that had these kinds of edit."""
         return [each.instruction.id for kind in kinds for each in self.by_kind.get(kind, ())]
@@ -47,7 +51,9 @@ def beats(trace: Iterable[Event]) -> Iterator[Beat]:
     beat, settled = Beat(), False
     for event in trace:
         kind = type(event)
-        if beat.events and (kind is PassStarted or (settled and kind in _OPENING)):
+        # A search's plan is told with the start of the run that follows it.
+        new_pass = kind is PassStarted and (settled or not beat.plans())
+        if beat.events and (new_pass or (settled and kind in _OPENING)):
             yield beat
             beat, settled = Beat(), False
         beat.events.append(event)

@@ -1,7 +1,7 @@
 """The frames of one greedy run."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc import events as greedy
@@ -16,7 +16,7 @@ from amdgpu_ra.views.stepper.greedy.chart import Chart
 from amdgpu_ra.views.stepper.greedy.code import Code
 from amdgpu_ra.views.stepper.greedy.queue import Queue, priority_words
 from amdgpu_ra.views.stepper.greedy.scenes import scene_of
-from amdgpu_ra.views.stepper.panes import Bar, Row, Table
+from amdgpu_ra.views.stepper.panes import Bar, LaterRows, Row, Table
 from amdgpu_ra.views.stepper.storyboard import Storyboard
 from amdgpu_ra.views.words import figure
 
@@ -45,7 +45,7 @@ class Run:
         self._queue.finish()
 
     def show(self, beat: Beat) -> None:
-        why = self._why(beat)  # Before the beat puts its range back in the queue.
+        why = partial(self._why, beat, self._turn(beat))  # Before the beat queues its range again.
         self._apply(beat.events)
         if (scene := scene_of(beat)) is None:
             return
@@ -71,7 +71,7 @@ class Run:
             chart.pane.marked(marks, shelves, self._windows(plan) if plan else (), ticks),
             self._queue.pane,
             self._code.pane.marked({}, self._line(beat, reg, plan)),
-            Table("Why", (), why, width=5),
+            Table("Why", (), LaterRows(why), width=5),
             kind=scene.kind,
             about=[*about, *_dword_names(placed)] if placed else about,
         )
@@ -122,21 +122,27 @@ class Run:
         boxes = self._chart.boxes.get(reg, ()) if reg else ()
         return int(min(boxes)[0]) if boxes else 0
 
-    def _why(self, beat: Beat) -> list[Row]:
+    def _turn(self, beat: Beat) -> tuple[greedy.Queued, float] | None:
+        """How the range whose turn begins was queued, and what it weighs."""
+        if dequeued := beat.last(greedy.Dequeued):
+            return self._queue.latest[dequeued.reg], self._weights.get(dequeued.reg, 0)
+        return None
+
+    def _why(self, beat: Beat, turn: tuple[greedy.Queued, float] | None) -> list[Row]:
         """The latest thing tried comes first, since that is the one that decided."""
         if beat.last(greedy.RunStarted):
             return [Row(each) for each in _LEGEND]
         tried: list[list[Row]] = []
         notes: list[Row] = []
         head: list[Row] = []
+        if turn:
+            queued, weight = turn
+            words = f"weight {figure(weight)}; {priority_words(queued)}"
+            head.append(Row((str(queued.waiting.reg), words)))
         for event in beat.events:
             if type(event) in _NOT_NOTED:
                 continue
             match event:
-                case greedy.Dequeued():
-                    weight = figure(self._weights.get(event.reg, 0))
-                    reason = priority_words(self._queue.latest[event.reg])
-                    head = [Row((str(event.reg), f"weight {weight}; {reason}"))]
                 case greedy.Searched():
                     tried.append([Row(("Is one free?",), "heading"), *self._choices.search(event)])
                 case greedy.EvictionWeighed():
@@ -175,7 +181,7 @@ class Run:
 
 # The step's own sentence covers the first few, and the rest are too common to ask about.
 _NOT_NOTED = {greedy.Deferred, greedy.RanOut, greedy.CopyElided, Spilled}
-_NOT_NOTED |= {greedy.Assigned, greedy.Queued, Replaced}
+_NOT_NOTED |= {greedy.Assigned, greedy.Queued, greedy.Dequeued, Replaced}
 
 
 @cache

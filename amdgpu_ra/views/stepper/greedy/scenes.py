@@ -30,7 +30,7 @@ def scene_of(beat: Beat) -> Scene | None:
     if failure := beat.last(greedy.RanOut):
         return Scene("failure", sentence(failure), failure.reg)
     if start := beat.last(greedy.RunStarted):
-        return Scene("start", sentence(start))
+        return Scene("start", " ".join(filter(None, map(sentence, (*beat.plans(), start)))))
     if spill := beat.last(Spilled):
         pieces = [each.reg for each in beat.all(RegisterCreated)]
         return Scene("spill", spilling(spill, beat.events), spill.reg, pieces)

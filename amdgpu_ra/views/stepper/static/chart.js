@@ -120,9 +120,9 @@ export class Chart {
   }
 
   // Each line's number, where there is room for them all.
-  axis(lines) {
+  axis(linesBetween) {
     if (this.scale < NUMBERED_SCALE || !this.pane.sections.length) return;
-    for (const [, key, label] of lines) {
+    for (const [, key, label] of linesBetween?.(this.port.left - 1, this.port.left + this.port.span) ?? []) {
       const x = this.x(key + 0.5);
       if (!label || x < GUTTER + 8 || x > this.width) continue;
       this.text(label, x, 7.5, "faint", "center");

@@ -1,5 +1,6 @@
 // A listing of any length. Only the lines in sight are elements.
 import { SIGNS, el, linked, looks, patch } from "./dom.js";
+import { present } from "./lifetimes.js";
 
 const LINE_HEIGHT = 18;
 
@@ -9,9 +10,22 @@ export function listing() {
   const body = el("div", "ra-body ra-code", spacer);
   let shown, lines, first, drawnAt;
 
+  const slice = (start, stop) => Array.from(lines.subarray(start, stop), (at) => shown.pane.lines[at]);
+
+  // How many of the lines come before a key. They are in order.
+  function above(key) {
+    let [low, high] = [0, lines.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (shown.pane.lines[lines[middle]][1] < key) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
   function draw() {
     const { pane, cue, view } = shown;
-    const inSight = lines.slice(first, first + pane.height + 1);
+    const inSight = slice(first, first + pane.height + 1);
     sheet.style.transform = `translateY(${first * LINE_HEIGHT}px)`;
     const wanted = inSight.map(([text, key, label, since, until, change]) => {
       const edit = until === view.now ? "removed" : since === view.now ? change : "";
@@ -31,9 +45,9 @@ export function listing() {
   }
 
   function scrollTo(key) {
-    const at = lines.findIndex((line) => line[1] >= key);
+    const at = above(key);
     const [top, wasShown] = [first ?? 0, !shown.view.isRearranged];
-    if (at >= 0 && (at < top + 1 || at > top + shown.pane.height - 3)) first = at - 3;
+    if (at < lines.length && (at < top + 1 || at > top + shown.pane.height - 3)) first = at - 3;
     first = Math.max(0, Math.min(first ?? 0, lines.length - shown.pane.height));
     draw();
     if (first !== top || !wasShown) body.scrollTop = first * LINE_HEIGHT;
@@ -48,9 +62,8 @@ export function listing() {
 
   function update(pane, cue, view) {
     shown = { pane, cue, view };
-    const { now } = view;
-    lines = pane.lines.filter((l) => l[3] <= now && (now < l[4] || (now === l[4] && l[6])));
-    view.lines = lines;
+    lines = present(pane.lines, view.now, (line) => [line[3], line[4] + line[6]]).slice();
+    view.linesBetween = (left, right) => slice(above(left), above(right));
     body.style.maxHeight = `${pane.height * LINE_HEIGHT}px`;
     spacer.style.height = `${lines.length * LINE_HEIGHT}px`;
     scrollTo(cue.at ?? -1);

@@ -1,6 +1,7 @@
 // The pane of live ranges: what to paint for a frame, and the pointer's part.
 import { Chart, GUTTER, bands } from "./chart.js";
 import { button, clamp, el } from "./dom.js";
+import { Bars } from "./lifetimes.js";
 import { Viewport } from "./viewport.js";
 
 const PALETTE = ["sgpr", "vgpr", "agpr", "copy", "spill", "conflict", "focus", "fixed"];
@@ -23,26 +24,6 @@ function readColours(element, pen) {
   return colours;
 }
 
-// How many rows the bars take at each pixel: the most at any slot under it.
-function stack(bars, length, pixels, changes) {
-  changes.fill(0);
-  for (const bar of bars) {
-    for (const [start, end, , size] of bar[2]) {
-      changes[Math.round(4 * start)] += size;
-      changes[Math.round(4 * end)] -= size;
-    }
-  }
-  const heights = new Float32Array(pixels);
-  const scale = pixels / (4 * length);
-  for (let slot = 0, height = 0; slot < 4 * length; slot++) {
-    height += changes[slot];
-    for (let x = Math.floor(slot * scale); x < (slot + 1) * scale; x++) {
-      if (height > heights[x]) heights[x] = height;
-    }
-  }
-  return heights;
-}
-
 export function ranges() {
   const canvas = el("canvas");
   const body = el("div", "ra-body ra-chart", canvas);
@@ -51,7 +32,7 @@ export function ranges() {
   const zoomers = [button("−", "Zoom out (-)", () => act("-")), button("+", "Zoom in (+)", () => act("+"))];
   const extra = el("span", "ra-zoom", ...zoomers, whole);
   canvas.setAttribute("role", "img");
-  let pane, cue, view, port, live, chart, colours, changes, stretch, row;
+  let pane, cue, view, port, bars, chart, colours, stretch, row;
   let width = 0;
   const inHand = () => cue.shelves?.[0][1][0]?.[2] ?? [];
 
@@ -67,17 +48,15 @@ export function ranges() {
     chart = new Chart(pen, width, colours, pane, port);
     chart.fill("paper", 1, 0, 0, width, height);
     chart.sections(view.linesInSight);
-    chart.axis(view.lines ?? []);
+    chart.axis(view.linesBetween);
     chart.inBeam(inHand(), (box) => chart.fill("focus", colours.isDark ? 0.13 : 0.24, ...box));
     chart.tracks(view.family);
     chart.shelves(cue.shelves ?? [], cue.ticks ?? []);
     chart.clipped(chart.at.rows, chart.at.height, paintBars);
-    const named = live.filter((bar) => bar[0]);
-    const placed = named.filter((bar) => bar[1] !== null);
-    let words = `${placed.length} of ${named.length} ranges are in registers`;
+    let words = `${bars.placed} of ${bars.named} ranges are in registers`;
     if (pane.limit) {
-      const heights = [named, placed].map((bars) => stack(bars, pane.length, width - GUTTER, changes));
-      words += `; peak pressure ${Math.ceil(chart.pressure(...heights))}, with ${pane.limit[1]}`;
+      const peak = chart.pressure(...bars.pressure(width - GUTTER));
+      words += `; peak pressure ${Math.ceil(peak)}, with ${pane.limit[1]}`;
     }
     canvas.setAttribute("aria-label", words);
     whole.setAttribute("aria-pressed", port.mode === "whole");
@@ -88,11 +67,10 @@ export function ranges() {
     for (const [style, names] of Object.entries(cue.marks ?? {})) {
       for (const name of names.split("\n")) if (name && !styles.has(name)) styles.set(name, style);
     }
-    const isFollowing = live.some((bar) => view.family.has(bar[0]));
+    const isFollowing = [...view.family].some((name) => bars.find(name));
     const [plain, onTop, blockers] = [[], [], []];
-    for (const [name, first, boxes, ownStyle] of live) {
-      if (first === null || first > port.top + port.rows) continue;
-      if (boxes.length === 1 && !port.meets(boxes[0])) continue;
+    for (const [name, first, boxes, ownStyle] of bars.between(port.left, port.left + port.span)) {
+      if (first > port.top + port.rows) continue;
       const rectangles = chart.rectangles(boxes, chart.y(first), chart.rowHeight);
       if (!rectangles.length) continue;
       let style = styles.get(name) ?? ownStyle;
@@ -135,12 +113,12 @@ export function ranges() {
   function update(newPane, newCue, newView) {
     if (pane?.length !== newPane.length || pane.tracks.length !== newPane.tracks.length) {
       port = new Viewport(newPane.length, newPane.tracks.length, bands(newPane).height);
-      changes = new Float32Array(4 * newPane.length + 4);
     }
+    if (pane !== newPane) bars = new Bars(newPane);
     [pane, cue, view] = [newPane, newCue, newView];
-    live = pane.bars.filter((bar) => bar[4] <= view.now && view.now < bar[5]);
+    bars.goTo(view.now);
     const subject = cue.marks?.focus?.split("\n")[0];
-    const inFocus = subject ? live.find((bar) => bar[0] === subject) : null;
+    const inFocus = subject ? bars.find(subject) : null;
     const boxes = (cue.shelves?.[0][1][0] ?? inFocus)?.[2] ?? [];
     const edge = (pick, side) => boxes.reduce((best, box) => pick(best, box[side]), boxes[0][side]);
     stretch = boxes.length ? [edge(Math.min, 0), edge(Math.max, 1)] : null;
@@ -170,7 +148,7 @@ export function ranges() {
     const track = pane.tracks[Math.floor(at)];
     if (x < GUTTER) return { track };
     const inRow = (first, box) => first + box[2] <= at && at < first + box[2] + box[3];
-    const bar = live.find((b) => b[1] !== null && b[2].some((box) => holds(box) && inRow(b[1], box)));
+    const bar = bars.between(line - near, line + near).find((b) => b[2].some((box) => holds(box) && inRow(b[1], box)));
     return { line, bar, track };
   }
 

@@ -17,9 +17,8 @@ class Player {
   constructor(place, board, now, follow, onChange) {
     Object.assign(this, { board, onChange, left: new Map() });
     this.controls = controls(board, this);
-    const hasChart = board.panes.some((pane) => pane.type === "ranges");
-    const help = el("div", "ra-help", hasChart ? HELP : HELP.split(" · ").slice(0, 3).join(" · "));
-    this.stage = new Stage(`Stepper: ${board.title}`, this.controls.elements, [help]);
+    this.help = el("div", "ra-help");
+    this.stage = new Stage(`Stepper: ${board.title}`, this.controls.elements, [this.help]);
     this.root = this.stage.root;
     this.root.addEventListener("keydown", (event) => this.press(event));
     this.root.addEventListener("click", ({ target }) => {
@@ -27,7 +26,19 @@ class Player {
     });
     place.replaceChildren(this.root);
     this.findStory(follow);
-    this.show(now);
+    this.now = now;
+    this.use(board);
+  }
+
+  // Takes the panes of a board with the same frames. The first may have those of only one.
+  use({ panes, frames }) {
+    Object.assign(this.board, { panes, frames });
+    const isWhole = frames.every((frame) => frame[3]);
+    const hasChart = panes.some((pane) => pane.type === "ranges");
+    const help = hasChart ? HELP : HELP.split(" · ").slice(0, 3).join(" · ");
+    this.help.textContent = isWhole ? help : "Loading the other steps…";
+    this.show(this.now);
+    this.root.setAttribute("aria-busy", !isWhole);
   }
 
   close() {
@@ -104,7 +115,7 @@ class Player {
     [, this.first, this.stop] = board.parts.findLast((part) => part[1] <= now);
     const view = { now, about: board.frames[now][2], family, toggleFollow };
     this.controls.update(view);
-    this.stage.show(board, view);
+    if (board.frames[now][3]) this.stage.show(board, view);
     this.onChange?.(now, this.follow);
   }
 }
@@ -127,18 +138,29 @@ function render({ model, el: place }) {
       model.save_changes();
     }, 150);
   }
-  async function load() {
-    const packed = (loading = model.get("_packed"));
-    clearTimeout(timer);
-    const board = await unpack(packed);
-    if (packed !== loading) return;
+  function start(board) {
     const hadFocus = place.contains(document.activeElement);
-    loading = null;
     player?.close();
     player = new Player(place, board, model.get("frame"), model.get("follow"), report);
     if (hadFocus) player.root.focus({ preventScroll: true });
   }
-  model.on("change:_packed", load);
+  // A large storyboard comes in two parts: its opening frame, and then all of it.
+  async function load() {
+    const [opening, packed] = [model.get("_opening"), model.get("_packed")];
+    const isSecond = player && opening.byteLength > 0;
+    const bytes = isSecond || !opening.byteLength ? packed : opening;
+    if (!isSecond) clearTimeout(timer);
+    loading = isSecond ? null : bytes;
+    const board = await unpack(bytes);
+    if (isSecond) return model.get("_packed") === packed && player.use(board);
+    if (bytes !== loading) return;
+    loading = null;
+    start(board);
+    if (bytes !== opening) return;
+    if (model.get("_packed").byteLength) requestAnimationFrame(() => setTimeout(load));
+    else model.send({});
+  }
+  model.on("change:_packed", () => (player || !model.get("_opening").byteLength) && load());
   model.on("change:frame", () => {
     if (!loading && model.get("frame") !== player.now) player.show(model.get("frame"));
   });

@@ -1,5 +1,6 @@
 // A table whose rows may come and go.
 import { SIGNS, el, linked, looks, patch, reveal, thousands } from "./dom.js";
+import { present } from "./lifetimes.js";
 
 // A longer cell is cut short until it is asked for, since laying it out would slow each step.
 const LONGEST_CELL = 110;
@@ -33,14 +34,12 @@ export function table() {
   const extra = el("span", "ra-count");
 
   function update(pane, cue, view) {
-    const present = [];
-    let total = 0;
-    pane.rows.forEach((row, at) => {
-      if (row[2] <= view.now && view.now < row[3] && total++ < pane.limit) present.push([row, at]);
-    });
-    const most = present.reduce((best, [row]) => Math.max(best, row[4] ?? 0), 0);
-    const columns = present.reduce((best, [row]) => Math.max(best, row[0].length), 1);
-    const rows = present.map(([[texts, ownStyle, , , amount], at]) => {
+    const there = present(pane.rows, view.now, (row) => [row[2], row[3]]);
+    const total = there.length;
+    const shown = Array.from(there.subarray(0, pane.limit), (at) => [pane.rows[at], at]);
+    const most = shown.reduce((best, [row]) => Math.max(best, row[4] ?? 0), 0);
+    const columns = shown.reduce((best, [row]) => Math.max(best, row[0].length), 1);
+    const rows = shown.map(([[texts, ownStyle, , , amount], at]) => {
       const style = cue.marks?.[at] ?? ownStyle;
       const share = amount ? amount / most : 0;
       const key = `${at} ${style} ${share} ${columns} ${looks(texts.join("\n"), view)}`;
@@ -51,7 +50,7 @@ export function table() {
     patch(grid, [...head, ...rows]);
     const rest = total - rows.length;
     note.textContent = rest ? `and ${thousands(rest)} more` : total || !head.length ? "" : "empty";
-    const first = present.findIndex(([, at]) => cue.marks?.[at]);
+    const first = shown.findIndex(([, at]) => cue.marks?.[at]);
     const marked = first < 0 ? null : grid.children[first + head.length];
     body.classList.toggle("ra-columns", head.length > 0);
     extra.textContent = head.length && pane.counted ? thousands(total) : "";

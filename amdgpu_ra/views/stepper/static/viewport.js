@@ -33,8 +33,6 @@ export class Viewport {
     this.pan(0, 0);
   }
 
-  meets = (box) => box[1] >= this.left && box[0] <= this.left + this.span;
-
   // `around` is the place that stays put, from 0 at the left to 1 at the right.
   zoom(factor, around) {
     const span = clamp(this.span / factor, Math.min(8, this.length), this.length);
