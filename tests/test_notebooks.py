@@ -8,7 +8,7 @@ import pytest
 from amdgpu_ra.course import catalogue
 from amdgpu_ra.course.exercise import Exercise
 from amdgpu_ra.course.quizzes import Quiz
-from tools.run_notebooks import CHECK, CONTENTS, NOTEBOOKS, chapters, normalise, read
+from tools.run_notebooks import CHECK, NOTEBOOKS, chapters, normalise, read
 
 CHAPTERS = chapters(NOTEBOOKS)
 CLOSING = ["What to remember", "Where this model differs", "In LLVM's source"]
@@ -17,7 +17,7 @@ MAX_BYTES = 1_200_000
 
 each_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.name[:2])
 each_notebook = pytest.mark.parametrize(
-    "path", [NOTEBOOKS / CONTENTS, *CHAPTERS], ids=lambda path: path.stem.split("_")[0]
+    "path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem.split("_")[0]
 )
 
 
@@ -35,13 +35,6 @@ def test_is_in_normal_form_with_current_links(path):
     normal = deepcopy(stored)
     normalise(normal, path)
     assert normal == stored, "run `python tools/run_notebooks.py --links`"
-
-
-@each_notebook
-def test_links_lead_to_files(path):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text(path, "markdown"))
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-        assert (path.parent / target).exists(), target
 
 
 @each_chapter

@@ -41,7 +41,8 @@ def test_links_and_tags_follow_the_files_and_a_second_pass_changes_nothing(tmp_p
     assert answer.metadata == {"exercise": "04.x", "tags": ["answer"]}
     assert check.metadata == {"exercise": "04.x", "tags": ["check"]}
     assert links.source == (
-        "[← 01. a](01_a.ipynb) · [Contents](contents.ipynb) · [09. c →](09_c.ipynb)"
+        "[← 01. a](01_a.ipynb) · [Contents](contents.ipynb) · [Glossary](glossary.ipynb) · "
+        "[Reference](reference.ipynb) · [09. c →](09_c.ipynb)"
     )
     assert "[04. b](04_b.ipynb)" in read(tmp_path / "contents.ipynb").cells[-1].source
     before = path.read_bytes()
@@ -52,3 +53,16 @@ def test_links_and_tags_follow_the_files_and_a_second_pass_changes_nothing(tmp_p
 def test_an_unknown_chapter_is_refused(tmp_path):
     with pytest.raises(SystemExit):
         main(["07"], tmp_path)
+
+
+def test_the_glossary_follows_a_definition_to_its_section(tmp_path):
+    def page(name, text):
+        nbformat.write(new_notebook(cells=[new_markdown_cell(text)]), tmp_path / f"{name}.ipynb")
+
+    page("glossary", "| **Victim** | It loses. | [09](gone.ipynb) |\n| **Pass** | A step. | |")
+    page("02_a", "# 02. a\n\nA victim.\n\n## Who `loses`?\n\nThe **victims** of **passes**.")
+    main(["--links"], tmp_path)
+    assert read(tmp_path / "glossary.ipynb").cells[0].source.splitlines() == [
+        "| **Victim** | It loses. | [02](02_a.ipynb#Who-loses?) |",
+        "| **Pass** | A step. | [02](02_a.ipynb#Who-loses?) |",
+    ]

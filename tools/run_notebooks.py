@@ -1,15 +1,14 @@
 """Run the chapters and store them in a normal form, so that a diff shows only what changed.
 
-python tools/run_notebooks.py           # every chapter
-python tools/run_notebooks.py 03 04     # only these
-python tools/run_notebooks.py --links   # only refresh the links and the contents; runs nothing
+python tools/run_notebooks.py                # every chapter, and the reference
+python tools/run_notebooks.py 03 reference   # only these
+python tools/run_notebooks.py --links        # only refresh links and contents; runs nothing
 """
 
 import argparse
 import base64
 import hashlib
 import io
-import json
 import re
 import sys
 import time
@@ -22,8 +21,10 @@ import nbformat
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
 from PIL import Image
 
+from tools import wayfinding
+from tools.wayfinding import CONTENTS, GLOSSARY, REFERENCE, chapters
+
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
-CONTENTS = "contents.ipynb"
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 CHECK = re.compile(r'^check\("(\d\d\.\w+)"', re.M)
 METADATA = {
@@ -35,10 +36,6 @@ Notebook = Any
 _format: Any = nbformat  # It has no type annotations.
 
 
-def chapters(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
-
-
 def read(path: Path) -> Notebook:
     return _format.read(path, as_version=4)
 
@@ -46,12 +43,6 @@ def read(path: Path) -> Notebook:
 def write(notebook: Notebook, path: Path) -> None:
     _format.validate(notebook)
     path.write_text(_format.writes(notebook) + "\n", encoding="utf-8")
-
-
-def title(path: Path) -> str:
-    """A chapter's first line, such as `03. Liveness and pressure`."""
-    first = json.loads(path.read_text(encoding="utf-8"))["cells"][0]
-    return "".join(first["source"]).partition("\n")[0].removeprefix("# ")
 
 
 def execute(notebook: Notebook, folder: Path) -> None:
@@ -71,10 +62,14 @@ def normalise(notebook: Notebook, path: Path) -> None:
     notebook.metadata = _format.from_dict(METADATA)
     notebook.nbformat_minor = 5
     if path.name == CONTENTS:
-        entries = (f"- [{title(each)}]({each.name})" for each in chapters(path.parent))
-        _set_generated(notebook, "contents", "\n".join(entries))
-    else:
-        _set_generated(notebook, "navigation", _navigation(path))
+        _set_generated(notebook, "paths", wayfinding.reading_paths(path.parent))
+        _set_generated(notebook, "contents", wayfinding.contents(path.parent))
+    elif path.name == GLOSSARY:
+        defined = wayfinding.definitions(path.parent)
+        for cell in notebook.cells:
+            cell.source = wayfinding.linked_glossary(cell.source, defined)
+    elif path.name != REFERENCE:
+        _set_generated(notebook, "navigation", wayfinding.navigation(path))
     _tag_exercises(notebook)
     seen: Counter[str] = Counter()
     for cell in notebook.cells:
@@ -86,14 +81,6 @@ def normalise(notebook: Notebook, path: Path) -> None:
             data.pop(WIDGET_VIEW, None)  # Without its kernel it shows as "model not found".
             if "image/png" in data:
                 data["image/png"] = _smaller(data["image/png"])
-
-
-def _navigation(path: Path) -> str:
-    paths = chapters(path.parent)
-    links = [f"[← {title(each)}]({each.name})" for each in paths if each.name < path.name][-1:]
-    links.append(f"[Contents]({CONTENTS})")
-    links += [f"[{title(each)} →]({each.name})" for each in paths if each.name > path.name][:1]
-    return " · ".join(links)
 
 
 def _set_generated(notebook: Notebook, tag: str, source: str) -> None:
@@ -129,12 +116,15 @@ def _smaller(encoded: str) -> str:
     return base64.b64encode(data.getvalue()).decode()
 
 
-def refresh_contents(folder: Path) -> None:
-    path = folder / CONTENTS
-    heading = _format.v4.new_markdown_cell("# Register allocation for AMD GPUs")
-    notebook = read(path) if path.exists() else _format.v4.new_notebook(cells=[heading])
-    normalise(notebook, path)
-    write(notebook, path)
+def refresh_guides(folder: Path) -> None:
+    """The contents and the glossary, which follow the chapters."""
+    if not (folder / CONTENTS).exists():
+        heading = _format.v4.new_markdown_cell("# Register allocation for AMD GPUs")
+        write(_format.v4.new_notebook(cells=[heading]), folder / CONTENTS)
+    for path in (folder / CONTENTS, *folder.glob(GLOSSARY)):
+        notebook = read(path)
+        normalise(notebook, path)
+        write(notebook, path)
 
 
 def main(arguments: list[str], folder: Path = NOTEBOOKS) -> int:
@@ -143,6 +133,7 @@ def main(arguments: list[str], folder: Path = NOTEBOOKS) -> int:
     parser.add_argument("--links", action="store_true", help="refresh the links and run nothing")
     options = parser.parse_args(arguments)
     paths = {path.name[:2]: path for path in chapters(folder)}
+    paths |= {path.stem: path for path in folder.glob(REFERENCE)}
     if missing := [number for number in options.numbers if number.zfill(2) not in paths]:
         parser.error(f"there is no chapter {missing[0]}. Choose from {', '.join(paths)}.")
     failed = False
@@ -158,7 +149,7 @@ def main(arguments: list[str], folder: Path = NOTEBOOKS) -> int:
         normalise(notebook, path)
         write(notebook, path)
         print(f"{path.name}: {time.monotonic() - started:.1f} s, {path.stat().st_size // 1024} KiB")
-    refresh_contents(folder)
+    refresh_guides(folder)
     return int(failed)
 
 
