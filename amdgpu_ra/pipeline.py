@@ -81,14 +81,14 @@ def _run(names: Sequence[str], fn: Function, job: Job, check: bool) -> Result:
             PASSES[name](job)
             if check and job.unallocated and not job.editor.fn.classes:
                 check = False
-                _require_right(job.unallocated, job.editor.function())
+                require_right(job.unallocated, job.editor.function())
     except AllocationError as error:
         error.partial = result_of(job, fn)
         raise
     return result_of(job, fn)
 
 
-def _require_right(before: Function, after: Function) -> None:
+def require_right(before: Function, after: Function) -> None:
     from amdgpu_ra.verify.checker import find_faults  # Most runs never need it.
 
     if faults := find_faults(before, after):
@@ -141,7 +141,7 @@ def allocate(
     def verify(result: Result) -> None:
         if check is not False:
             before = run(passes[:1], fn, given, clauses=form).after if clauses else fn
-            _require_right(before, result.after)
+            require_right(before, result.after)
 
     if best:
         return search(attempt, verify, given, Limits(seconds, tries), seed, progress)

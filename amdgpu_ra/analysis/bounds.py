@@ -1,8 +1,7 @@
 """Lower bounds on the vector registers, VGPRs and AGPRs together, that a function needs.
 
-They hold for any allocation that keeps the order of the instructions, keeps each live value in a
-register of its own and keeps each tuple's shape. It may split ranges as it likes, but it may neither
-spill nor rematerialise.
+They hold for any allocation that keeps the order of the instructions and gives each live value a
+register of its own. It may split ranges as it likes, but may neither spill nor rematerialise.
 """
 
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ _EVEN_DWORDS = int("0011" * 16, 2)
 
 
 class Bounds(NamedTuple):
-    """Four reasons why fewer registers will not do. The strongest is `registers`."""
+    """Four reasons why fewer registers will not do. Two assume that tuples keep their shape."""
 
     pressure: int
     """The most dwords that are live at once. Two 16-bit values count as one."""
@@ -36,24 +35,32 @@ class Bounds(NamedTuple):
 
     @property
     def registers(self) -> int:
+        """What no copying can get below."""
+        return max(self.pressure, self.named)
+
+    @property
+    def with_whole_tuples(self) -> int:
+        """The bound if the lanes of a tuple always stay side by side, as they do in greedy."""
         return max(self)
 
 
 def lower_bounds(fn: Function) -> Bounds:
     liveness = Liveness(fn)
     points = Points(liveness.slots)
-    parts = list(vector_parts(liveness))
+    parts = list(live_parts(liveness, VECTOR))
     halves = points.totals((live, lanes.bit_count()) for _, lanes, live in parts)
     width = max((divide_up(lanes.bit_length(), 2) for _, lanes, _ in parts), default=0)
     alignment = _by_alignment(points, parts, files=2 if fn.budget.agprs else 1)
     return Bounds(divide_up(max(halves), 2), alignment, width, _named(fn))
 
 
-def vector_parts(liveness: Liveness) -> Iterator[tuple[RegClass, int, LiveRange]]:
-    """Each subrange of each vector register, with its class and lanes."""
+def live_parts(
+    liveness: Liveness, kinds: tuple[str, ...]
+) -> Iterator[tuple[RegClass, int, LiveRange]]:
+    """Each subrange of each register of these kinds, with its class and lanes."""
     for reg, interval in liveness.intervals.items():
         reg_class = liveness.fn.classes[reg]
-        if reg_class.kind in VECTOR and liveness.is_used(reg):
+        if reg_class.kind in kinds and liveness.is_used(reg):
             for lanes, live in interval.parts.items():
                 yield reg_class, lanes, live
 

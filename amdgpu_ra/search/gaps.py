@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from amdgpu_ra.analysis.points import stretch
+from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.search.parts import Layout, Part
 
 Sites = frozenset[int]
@@ -23,6 +24,13 @@ class Gap:
     stores: Sites
     freed: int
     """The mask of where the part is live, but needs no register."""
+    recomputes: bool = False
+    """Its "reloads" run the part's source again, and it has no stores."""
+
+    def inputs(self) -> list[VirtReg]:
+        """What must be in a register at each reload."""
+        operands = self.part.source.code.regs[1:] if self.recomputes and self.part.source else ()
+        return [each.reg for each in operands if isinstance(each.reg, VirtReg)]
 
 
 class Store(Enum):
@@ -39,7 +47,7 @@ class GapFinder:
         self._cfg, self._starts = layout.cfg, layout.points.block_starts
         self._entries = layout.points.entries
         self._found: dict[tuple[int, int], list[Gap]] = {}
-        self._gaps: dict[tuple[Sites, Sites], Gap] = {}
+        self._gaps: dict[tuple[Sites, Sites | None], Gap] = {}
 
     def at(self, point: int) -> list[Gap]:
         block = self._entries[point // 2].block
@@ -62,17 +70,24 @@ class GapFinder:
         for reloads in choices:
             if any(self._block_before(at) in self._layout.closed for at in reloads):
                 continue
-            for where in Store if self._moving and not self._part.source else [Store.AT_WRITES]:
-                stores = self._stores(reloads, where, block)
-                if (reloads, stores) not in self._gaps:
-                    if 0 < following < len(references):
-                        at, writes = references[following - 1]
-                        freed = stretch(2 * at + 1 + writes, 2 * references[following].at)
-                    else:
-                        freed = ~self._needed(reloads, stores)
-                    gap = Gap(self._part, reloads, stores, freed & self._part.live)
-                    self._gaps[reloads, stores] = gap
-                yield self._gaps[reloads, stores]
+            source = self._part.source
+            if source and all(self._layout.can_recompute(source, at) for at in reloads):
+                yield self._gap(reloads, None, block, following)
+            for where in Store if self._moving and not source else [Store.AT_WRITES]:
+                yield self._gap(reloads, self._stores(reloads, where, block), block, following)
+
+    def _gap(self, reloads: Sites, stores: Sites | None, block: int, following: int) -> Gap:
+        part, key = self._part, (reloads, stores)
+        if key not in self._gaps:
+            references = part.references.get(block, [])
+            if 0 < following < len(references):
+                at, writes = references[following - 1]
+                freed = stretch(2 * at + 1 + writes, 2 * references[following].at)
+            else:
+                freed = ~self._needed(reloads, stores or frozenset())
+            freed &= part.live
+            self._gaps[key] = Gap(part, reloads, stores or frozenset(), freed, stores is None)
+        return self._gaps[key]
 
     def _block_before(self, at: int) -> int:
         return self._entries[at - 1].block
@@ -110,8 +125,6 @@ class GapFinder:
 
     def _stores(self, reloads: Sites, where: Store, home: int) -> Sites:
         """Go back from each reload until every path has met a store."""
-        if self._part.source:
-            return frozenset()
         stores, seen = set(), set()
         pending = [(self._block_before(at), at) for at in reloads]
         while pending:

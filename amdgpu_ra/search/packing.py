@@ -6,15 +6,18 @@ up the order for the next round: the squeaky wheel gets the grease.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from random import Random
 from typing import NamedTuple
 
-from amdgpu_ra.analysis.points import Points
+from amdgpu_ra.analysis.points import Points, stretch
 from amdgpu_ra.ir.instruction import RegOperand, VirtReg
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.registers import UNIT_COUNT, PhysReg
 
+MOST_ROUNDS = 100
 PATIENCE = 12
 """Rounds without progress before the order is made afresh."""
 
@@ -41,6 +44,15 @@ class Shape:
     stop: int
     area: int
     links: list[Link] = field(default_factory=list)
+
+    @property
+    def outline(self) -> int:
+        """When any of it is live."""
+        return reduce(or_, (mask for _, mask in self.cells))
+
+    @property
+    def holes(self) -> int:
+        return self.outline.bit_count() * len(self.cells) - self.area
 
 
 class Packing(NamedTuple):
@@ -106,6 +118,35 @@ class Packer:
             links.append(Link(frequency, None, (other.reg.unit + units) // self._grain))
         elif other.reg in self.shapes and other.reg is not mine.reg:
             links.append(Link(frequency, self.shapes[other.reg], units // self._grain))
+
+    def pack(self, pool: int, placements: int, is_late: Callable[[], bool]) -> Packing:
+        """The first whole packing, or else the nearest miss after about that many placements."""
+        rounds = self.rounds(pool)
+        best = next(rounds)
+        for _ in range(min(max(placements // (len(self.shapes) + 1), 4), MOST_ROUNDS)):
+            if not best.left_over or is_late():
+                break
+            best = min(best, next(rounds), key=lambda each: each.shortfall)
+        return best
+
+    def tuples_in_the_way(self, packing: Packing) -> list[VirtReg]:
+        """The tuples that are left over, then those that meet them: the most ragged first."""
+        wanted = 0
+        for shape in packing.left_over:
+            wanted |= shape.outline
+        met = [s for s in self.shapes.values() if s.reg.width > 1 and s.outline & wanted]
+        met.sort(key=lambda each: (each.reg in packing.registers, -each.holes))
+        return [each.reg for each in met if each.holes]
+
+    def passers_by(self, packing: Packing, most: int) -> dict[tuple[int, int], list[VirtReg]]:
+        """For the stretch of each range that is left over, some narrow ones that span it."""
+        found = {}
+        for stuck in packing.left_over:
+            around = stretch(max(stuck.start - 1, 0), stuck.stop + 1)
+            narrow = (each for each in self.shapes.values() if each.reg.width <= stuck.reg.width)
+            passing = [each.reg for each in narrow if not around & ~each.outline]
+            found[stuck.start, stuck.stop] = self._random.sample(passing, min(most, len(passing)))
+        return found
 
     def rounds(self, pool: int) -> Iterator[Packing]:
         """Ever more packings into the units of `pool`. The order carries over from call to call."""

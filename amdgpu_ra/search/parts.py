@@ -14,7 +14,7 @@ from amdgpu_ra.regalloc.split.prologue import after_prologue
 from amdgpu_ra.target.classes import RegClass, find_class
 from amdgpu_ra.target.registers import PhysReg, SubReg, register, subreg
 
-_PLAIN = re.compile(r"(vgpr|vreg|agpr|areg|av)_\d+(_align2)?")
+_PLAIN = re.compile(r"([vas]gpr|[vas]reg|av)_\d+(_align2|_xm0|_xexec|_xnull)*")
 _CLASS_NAMES = {"vgpr": ("vgpr", "vreg"), "agpr": ("agpr", "areg"), "av": ("av", "av")}
 _EXEC = register("exec").mask
 
@@ -35,7 +35,7 @@ class Part:
     reads: frozenset[int]
     writes: frozenset[int]
     source: Entry | None = None
-    """An instruction that makes its only value from nothing, and so can stand in for a reload."""
+    """The instruction that makes its only value, if that may be run again in place of a reload."""
     references: dict[int, list[Reference]] = field(default_factory=dict)
     """By block, in order."""
 
@@ -53,6 +53,9 @@ def class_of(whole: RegClass, first: int, width: int) -> RegClass | None:
     """The class of some dwords of `whole`, if they make a register of their own."""
     if width == whole.width:
         return whole
+    if whole.kind == "sgpr":
+        is_aligned = first % (4 if width > 2 else width) == 0
+        return find_class(f"sgpr_{32 * width}") if is_aligned and sub_of(first, width) else None
     suffix = "_align2" if width > 1 and whole.name.endswith("_align2") else ""
     if (suffix and first % 2) or not sub_of(first, width):
         return None
@@ -60,10 +63,10 @@ def class_of(whole: RegClass, first: int, width: int) -> RegClass | None:
 
 
 class Layout:
-    """Where spill code may go. It runs only in the active lanes, so EXEC decides."""
+    """Where spill code may go. Vector code runs only in the active lanes, so EXEC decides."""
 
     def __init__(self, allocation: Allocation) -> None:
-        editor = allocation.editor
+        self.allocation, editor = allocation, allocation.editor
         self.points = points = Points(editor.slots)
         self.frequencies = [editor.relative(each) for each in editor.frequencies]
         self.cfg = editor.cfg
@@ -77,7 +80,7 @@ class Layout:
         """Blocks that take no reload or moved store: they never run, or end by waking lanes."""
         self.barriers = 0
         """Where EXEC changes other than by plain control flow. What is live there is left alone."""
-        for at, entry in enumerate(points.entries):
+        for at, entry in enumerate(points.entries if allocation.name != "sgpr" else ()):
             if entry.instruction and _writes_exec(entry):
                 wakes = entry.code.opcode.name.startswith("S_OR_")
                 if entry.code.opcode.is_terminator:
@@ -85,22 +88,38 @@ class Layout:
                 elif not wakes or at > self.tops[entry.block]:
                     self.barriers |= 1 << 2 * at
 
+    def can_recompute(self, source: Entry, at: int) -> bool:
+        """Whether the inputs of `source` still have their values just before an entry."""
+        slot = self.points.entries[at - 1].dead
+        for operand in source.code.regs[1:]:
+            if isinstance(operand.reg, PhysReg):
+                masks_lanes = operand.reg.name == "exec" and self.allocation.name != "sgpr"
+                if not masks_lanes and not remat.is_constant(self.allocation, operand.reg):
+                    return False
+            elif operand.reads:
+                parts = self.allocation.intervals[operand.reg].parts
+                for live in (live for lanes, live in parts.items() if lanes & operand.lanes):
+                    if live.value_at(slot) is not live.value_at(source.base):
+                        return False
+        return True
+
     def is_in_body(self, at: int) -> bool:
         block = self.points.entries[at].block
         return self.tops[block] < at < self.bottoms[block]
 
 
 def _writes_exec(entry: Entry) -> bool:
-    return any(
-        each.is_def and isinstance(each.reg, PhysReg) and each.reg.mask & _EXEC
-        for each in entry.code.regs
-    )
+    # A copy that saves EXEC claims to write it too, but only so that nothing is moved past it.
+    operands = entry.code.regs[:1] if entry.code.copy_operands() else entry.code.regs
+    return any(op.is_def and isinstance(op.reg, PhysReg) and op.reg.mask & _EXEC for op in operands)
 
 
-def find_parts(allocation: Allocation, layout: Layout, by_lanes: bool) -> list[Part]:
+def find_parts(
+    allocation: Allocation, layout: Layout, by_lanes: bool, regs: list[VirtReg] | None = None
+) -> list[Part]:
     """The parts that a plan may move. Without `by_lanes`, tuples stay whole wherever they can."""
     parts = []
-    for reg in allocation.classes:
+    for reg in allocation.classes if regs is None else regs:
         if allocation.editor.is_used(reg) and allocation.owns(reg) and _is_plain(allocation, reg):
             parts += _parts_of(allocation, layout, reg, by_lanes)
     for part in parts:
@@ -141,7 +160,7 @@ def _parts_of(allocation: Allocation, layout: Layout, reg: VirtReg, by_lanes: bo
         reads = frozenset(
             at for at, op in mine if op.reads and not op.is_def and live >> 2 * at & 1
         )
-        source = _source(allocation, [points.entries[at] for at in writes], lanes)
+        source = _source(allocation, [points.entries[at] for at in writes])
         for first in range(reg.width):
             if lanes >> 2 * first & 1:
                 dwords.append(Part(reg, first, 1, live, reads, writes, source))
@@ -156,7 +175,10 @@ def _parts_of(allocation: Allocation, layout: Layout, reg: VirtReg, by_lanes: bo
         if class_of(whole, run[0].first, len(run)):
             parts.append(_joined(run))
         else:
-            parts += [each for each in run if not each.source]
+            parts += run
+    for part in parts:
+        if part.source and part.source.code.regs[0].lanes != lanes_of(part.first, part.width):
+            part.source = None
     return parts
 
 
@@ -181,15 +203,10 @@ def _joined(run: list[Part]) -> Part:
     return Part(first.reg, first.first, len(run), live, reads, writes, first.source)
 
 
-def _source(allocation: Allocation, writers: list[Entry], lanes: int) -> Entry | None:
+def _source(allocation: Allocation, writers: list[Entry]) -> Entry | None:
     if len(writers) != 1 or not remat.is_repeatable(allocation, writers[0].code):
         return None
-    result, *inputs = writers[0].code.regs
+    result, *others = writers[0].code.regs
     assert isinstance(result.reg, VirtReg)
-    constant = all(
-        isinstance(each.reg, PhysReg)
-        and (each.reg.name == "exec" or remat.is_constant(allocation, each.reg))
-        for each in inputs
-    )
-    allowed = allocation.policies.may_rematerialize(result.reg)
-    return writers[0] if constant and allowed and result.lanes == lanes else None
+    is_simple = not any(each.is_def or each.reg is result.reg for each in others)
+    return writers[0] if is_simple and allocation.policies.may_rematerialize(result.reg) else None

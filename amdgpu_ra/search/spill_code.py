@@ -21,13 +21,20 @@ def write_spill_code(allocation: Allocation, layout: Layout, gaps: list[Gap]) ->
     by_part: dict[Part, list[Gap]] = defaultdict(list)
     for gap in gaps:
         by_part[gap.part].append(gap)
-    slots = {part: editor.create_slot(4 * part.width, False) for part in by_part if not part.source}
+    slots = {
+        part: editor.create_slot(4 * part.width, allocation.name == "sgpr")
+        for part, own in by_part.items()
+        if not all(gap.recomputes for gap in own)
+    }
+    for part, slot in slots.items():
+        editor.slot_spans[slot] = allocation.intervals[part.reg].main.spans()
+    inputs = dict.fromkeys(reg for gap in gaps for reg in gap.inputs())
 
     # Reloads go in first, so that a store in the same place comes before them.
     optional: dict[VirtReg, list[tuple[Entry, Part]]] = defaultdict(list)
     for part, own in by_part.items():
         for at in sorted({at for gap in own for at in gap.reloads}):
-            if part.source:
+            if part.source and any(gap.recomputes and at in gap.reloads for gap in own):
                 code = _recomputation(allocation, part.reg, part.source)
             else:
                 code = _access(allocation, part, slots[part], entries[at], is_store=False)
@@ -40,7 +47,10 @@ def write_spill_code(allocation: Allocation, layout: Layout, gaps: list[Gap]) ->
 
     for reg, writers in optional.items():
         _remove_unread(allocation, reg, writers)
+    for reg in optional:
         separate_webs(editor, reg)
+    for reg in filter(editor.is_used, inputs):
+        editor.refresh(reg)
 
 
 def _store_sites(gaps: list[Gap]) -> list[int]:

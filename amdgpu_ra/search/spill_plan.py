@@ -1,16 +1,17 @@
 """Chooses gaps that bring the pressure within a capacity everywhere, as cheaply as it can.
 
 At the hottest crowded point, it takes the gap that relieves the most crowding for its cost. Where
-costs are equal, that is Belady's rule: the value whose next use is furthest away. Then it gives back
-the gaps that later ones have made needless, and tries again with a few of them torn out.
+costs are equal, that is Belady's rule: the value whose next use is furthest away. Then it gives
+back the gaps that later ones have made needless, and tries again with a few of them torn out.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, product
 from random import Random
 
 from amdgpu_ra.analysis.points import stretch
+from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.search.gaps import Gap, GapFinder
 from amdgpu_ra.search.parts import Layout, Part
 
@@ -18,8 +19,8 @@ PER_INSTRUCTION = 0.5
 """What a store or reload costs beyond its dwords."""
 RECOMPUTING = 0.05
 
-Site = tuple[Part, int, bool]
-"""A part, an entry's number, and whether this is a store."""
+Site = tuple[Part, int, str]
+"""A part, an entry's number, and what is done there."""
 
 
 class Crowding:
@@ -66,6 +67,11 @@ class Planner:
         self._users: Counter[Site] = Counter()
         self._chosen: dict[Part, list[Gap]] = {part: [] for part in self._finders}
         self._out = dict.fromkeys(self._finders, 0)
+        self._parts: dict[VirtReg, list[Part]] = defaultdict(list)
+        for part in self._finders:
+            self._parts[part.reg].append(part)
+        self._pins: dict[VirtReg, list[int]] = defaultdict(list)
+        """The points at which a recomputation reads each register."""
         self.cost = 0.0
 
     @property
@@ -130,11 +136,18 @@ class Planner:
                 relief += (freed & level).bit_count()
             for site, price in self._priced(gap):
                 if not self._users.get(site):
-                    cost += price * store_share if site[2] else price
+                    cost += price * store_share if site[2] == "store" else price
             worth = relief / cost * (1 + noise * self._random.random())
-            if worth > most:
+            if worth > most and not self._clashes(gap):
                 best, most = gap, worth
         return best
+
+    def _clashes(self, gap: Gap) -> bool:
+        """A recomputation needs its inputs in registers."""
+        if any(gap.freed >> point & 1 for point in self._pins[gap.part.reg]):
+            return True
+        inputs = (part for reg in gap.inputs() for part in self._parts[reg])
+        return any(self._out[part] >> 2 * at - 1 & 1 for part in inputs for at in gap.reloads)
 
     def _prune(self, gaps: list[Gap]) -> list[Gap]:
         """Drop each of these gaps that there is room to do without, the dearest first."""
@@ -157,12 +170,16 @@ class Planner:
 
     def _take(self, gap: Gap) -> None:
         self._chosen[gap.part].append(gap)
+        for reg in gap.inputs():
+            self._pins[reg] += [2 * at - 1 for at in gap.reloads]
         self._update(gap.part)
         self._users.update(site for site, _ in self._priced(gap))
         self.cost += self._saving(gap)
 
     def _drop(self, gap: Gap) -> None:
         self._chosen[gap.part].remove(gap)
+        for reg, at in product(gap.inputs(), gap.reloads):
+            self._pins[reg].remove(2 * at - 1)
         self._update(gap.part)
         self.cost -= self._saving(gap)
         self._users.subtract(site for site, _ in self._priced(gap))
@@ -182,8 +199,9 @@ class Planner:
 
     def _prices(self, gap: Gap) -> Iterator[tuple[Site, float]]:
         entries, frequencies = self._layout.points.entries, self._layout.frequencies
-        each = RECOMPUTING if gap.part.source else gap.part.width + PER_INSTRUCTION
+        each = RECOMPUTING if gap.recomputes else gap.part.width + PER_INSTRUCTION
+        action = "recompute" if gap.recomputes else "reload"
         for at in sorted(gap.reloads):
-            yield (gap.part, at, False), each * frequencies[entries[at - 1].block]
+            yield (gap.part, at, action), each * frequencies[entries[at - 1].block]
         for at in sorted(gap.stores):
-            yield (gap.part, at, True), each * frequencies[entries[at].block]
+            yield (gap.part, at, "store"), each * frequencies[entries[at].block]

@@ -12,6 +12,7 @@ from amdgpu_ra.analysis.liveness import slot_of
 from amdgpu_ra.analysis.slots import Entry, Slot
 from amdgpu_ra.ir.instruction import TIED, UNDEF, RegOperand, VirtReg
 from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.regalloc.events import IntervalChanged
 from amdgpu_ra.search.parts import class_of, sub_of
 
 Node = tuple[int, Slot]
@@ -90,6 +91,7 @@ def separate_webs(editor: Editor, reg: VirtReg) -> None:
 
         editor.replace(entry, entry.code.changing(reg, moved))
     editor.intervals[reg] = LiveInterval(reg, LiveRange())
+    editor.trace.append(IntervalChanged(reg, None))
     for new, _ in homes.values():
         editor.refresh(new)
 

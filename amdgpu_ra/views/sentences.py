@@ -18,6 +18,7 @@ from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.range_edit import DeadDefRemoved
 from amdgpu_ra.regalloc.spill import events as spill
 from amdgpu_ra.regalloc.split import events as split
+from amdgpu_ra.search.events import Packed, SpillsPlanned
 from amdgpu_ra.trace import Event
 from amdgpu_ra.views.words import count, figure, listed, often, versus
 
@@ -46,6 +47,8 @@ def _searched(event: greedy.Searched) -> str:
         return f"{reg} finds no free register among the {len(event.order.registers)} it may have."
     if found in hints:
         return f"{reg} takes {found.short}, its hint, which is free: a copy can vanish."
+    if event.order.registers[taken : taken + 1] != (found,):
+        return f"{reg} takes {found.short}, which the policy prefers to the first that is free."
     if hints and hints[0] in event.blockers:
         return f"{reg} takes {found.short}, since its hint {hints[0].short} is taken."
     if not taken:
@@ -287,6 +290,24 @@ def _slots_coloured(event: SlotsColoured) -> str:
         f"{len(set(event.places.values()))}, and take {event.bytes_after} bytes "
         f"in place of {event.bytes_before}."
     )
+
+
+# The search's plans
+
+
+@sentence.register
+def _spills_planned(event: SpillsPlanned) -> str:
+    return (
+        f"To bring a peak of {event.peak} within {event.capacity}, a plan keeps "
+        f"{count(len(event.stored), 'range')} in memory for a while, and recomputes "
+        f"{len(event.recomputed)}."
+    )
+
+
+@sentence.register
+def _packed(event: Packed) -> str:
+    rest = f", and leaves {len(event.left_over)} to greedy" * bool(event.left_over)
+    return f"A packing has chosen registers for {count(len(event.registers), 'range')}{rest}."
 
 
 # SGPRs in lanes
