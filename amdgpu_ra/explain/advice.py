@@ -65,7 +65,7 @@ def can_grow(demand: Demand, spills: list[Spill]) -> bool:
 
 
 def _larger_budgets(fn: Function, demand: Demand, spills: list[Spill]) -> list[Setting]:
-    """Smallest first, leaving out those that pressure already rules out, unless all are."""
+    """Smallest first, from the last that pressure rules out: it may still be a good trade."""
     short = {each.pool for each in spills if each.stores + each.reloads}
     short = short or {demand.scalar, demand.vector}
     sizes = {tuple(_size(fn, pool) for pool in demand.pools if pool in short)}
@@ -81,7 +81,9 @@ def _larger_budgets(fn: Function, demand: Demand, spills: list[Spill]) -> list[S
             larger.append(setting)
             if all(_size(changed, pool) >= _needed(pool) for pool in short):
                 enough.append(setting)
-    return enough or larger[-1:]
+    near = [each for each in larger if each not in enough][-1:]
+    saves_waves = any("waves" in each or "workgroup" in each for each in near)
+    return near + enough if saves_waves or not enough else enough
 
 
 def _size(fn: Function, pool: Pool) -> int:
