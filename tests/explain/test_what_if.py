@@ -3,6 +3,7 @@ import threading
 import pytest
 
 import amdgpu_ra as ra
+from amdgpu_ra.ir.files import bundled
 from amdgpu_ra.views import budget_explorer
 from tests.explain.small import crowd, explained, words
 
@@ -46,10 +47,12 @@ def test_recompiling_mir_is_refused():
 
 @pytest.mark.llvm
 def test_advice_on_source_is_recompiled_too():
-    found = ra.explain(ra.load(ra.ir.files.bundled("data") / "kernels/gemm_tile.hip"))
+    source = bundled("data") / "kernels/gemm_tile.hip"
+    line = source.read_text().partition("sum[i][j] +=")[0].count("\n") + 1
+    found = ra.explain(ra.load(source))
     assert found.facts.trials[-1].label == "workgroup=512, recompiled"
     assert found.facts.trials[-1].figures.spills == 0 < found.facts.figures.spills
-    assert "gemm_tile.hip:23" in words(found)
+    assert f"gemm_tile.hip:{line} V_FMAC_F32_e32 carried" in words(found)
 
 
 def test_a_slider_never_queues_stale_work(monkeypatch):
