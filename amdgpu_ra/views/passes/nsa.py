@@ -31,7 +31,7 @@ class _Frames:
         self.places = Places(board, work, ["vgpr"])
         self.rows: dict[int, list[Row]] = {}
         """The statuses that each instruction has had, by its id."""
-        self.statuses = Table("Image instructions", ("result", "status", "why"), [], width=5)
+        self.statuses = Table("Image instructions", ("for", "status", "why"), [], width=5)
 
     def add_all(self) -> None:
         undoing: Instruction | None = None
@@ -49,7 +49,8 @@ class _Frames:
                 self.set_status(event.instruction, Status.CONTIGUOUS, shorts(event.new))
                 self.add(said(event), event.instruction, "move")
             elif isinstance(event, GaveUp):
-                self.set_status(event.instruction, Status.NON_CONTIGUOUS, event.setback.value)
+                why = event.setback.name.lower().replace("_", " ")
+                self.set_status(event.instruction, Status.NON_CONTIGUOUS, why)
                 self.add(said(event), event.instruction, "refuse", event.broken)
                 undoing = None if event.setback is Setback.REPEATED else event.instruction
             elif isinstance(event, Assigned) and undoing and event.reg is _ranges(undoing)[-1]:
@@ -74,7 +75,7 @@ class _Frames:
         if rows:
             rows[-1] = rows[-1]._replace(until=now)
         style = {Status.CONTIGUOUS: "chosen", Status.NON_CONTIGUOUS: ""}.get(status, "muted")
-        name = name_of(instruction) if instruction.opcode.result_count else "none"
+        name = name_of(instruction) if instruction.opcode.result_count else "a store"
         rows.append(Row([name, status.name, why], style, now, FOREVER))
 
     def add(

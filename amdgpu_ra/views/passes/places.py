@@ -39,6 +39,9 @@ class Places:
             elif isinstance(event, Unassigned):
                 self.where.pop(event.reg, None)
         self._code.finish()
+        # What greedy added is old news by now.
+        lines = self._code.pane.data()["lines"]
+        self._code.pane.lines = [each._replace(change="") for each in lines]
         # A replaced `enter_clone` may have written to the map without an event.
         first = {each.reg: each.register for each in reversed(work.events.of(Unassigned))}
         self.where = self._allocation.register_map | first | self.where if name else first

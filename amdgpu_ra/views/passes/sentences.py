@@ -177,7 +177,7 @@ def _stall_found(event: banks.StallFound) -> str:
     movable = list(dict.fromkeys(each.reg for each in event.candidates))
     outlook = f"{listed(movable)} could move" if movable else "none of them can move"
     return (
-        f"{_opening(event.instruction)} has inputs that share a bank, for an estimated "
+        f"{_opening(event.instruction)} has inputs that share a bank, estimated at "
         f"{count(event.stalls, 'stall')}: {outlook}."
     )
 

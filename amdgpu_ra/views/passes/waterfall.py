@@ -10,7 +10,8 @@ from amdgpu_ra.views.words import count
 
 
 def add_loops(board: Storyboard, work: Work) -> None:
-    before, after = Page("Code", work.before), Page("Code after the pass", work.after)
+    before = Page("Code", work.before, classes=True)
+    after = Page("Code after the pass", work.after, classes=True)
     built = {each.instruction: each for each in work.events.of(LoopBuilt)}
     groups: list[tuple[LoopNeeded, list[SccChecked | CopiedToVgprs], set[int]]] = []
     for event in work.events:

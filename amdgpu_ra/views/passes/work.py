@@ -42,7 +42,7 @@ def work_of(result: Result, names: Container[str]) -> Iterator[Work]:
 class Page:
     """A function as a listing, with its rows numbered and its debug instructions left in."""
 
-    def __init__(self, title: str, fn: Function, width: int = 12) -> None:
+    def __init__(self, title: str, fn: Function, width: int = 12, classes: bool = False) -> None:
         lines: list[Line] = []
         self._keys: dict[int, list[int]] = {}
         self.rows: dict[int, str] = {}
@@ -53,14 +53,15 @@ class Page:
             for code in block.instructions:
                 label = self.rows[code.id] = "" if code.opcode.is_debug else str(row)
                 row += bool(label)
-                for at, text in enumerate(brief(code).split("\n")):
+                for at, text in enumerate(brief(code, fn if classes else None).split("\n")):
                     self._keys.setdefault(code.id, []).append(len(lines))
                     lines.append(Line(f"  {text}", len(lines), label * (at == 0)))
         self.pane = Listing(title, lines, width=width)
 
     def marked(self, **styled: Iterable[Instruction]) -> Shown:
         """Such as `marked(chosen=loads, focus=[load])`. It scrolls to the last that are named."""
-        marks, at = {}, None
+        marks: dict[int, str] = {}
+        at = None
         for style, instructions in styled.items():
             keys = [key for each in instructions for key in self._keys.get(each.id, ())]
             marks |= dict.fromkeys(keys, style)
