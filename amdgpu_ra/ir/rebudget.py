@@ -200,8 +200,9 @@ def _check_fixed_registers(old: Function, new: Function) -> None:
                 limit, end = limits[reg.file], reg.index + reg.width
                 # The reserved SGPRs go above it: EXEC's copy, and an aligned scratch descriptor.
                 enough = round_up(end, 4) + 6 if reg.file == "sgpr" else max(end, limit + 1)
+                source = new.budget.sgpr_source if reg.file == "sgpr" else new.budget.vgpr_source
                 raise OutOfRegistersError(
                     f"{old.source}:{instruction.line}: {instruction.opcode} must use {reg}, which "
-                    f"is outside what a budget of {limit} leaves free, set by {reg.file}s={limit}. "
+                    f"is outside what a budget of {limit} leaves free, set by {source}. "
                     f"Raise it to {enough} or more."
                 )

@@ -107,7 +107,8 @@ def _waves(gpu: Gpu, attributes: Mapping[str, str], sizes: tuple[int, int]) -> t
     if WAVES in attributes and fewest <= low <= most and low <= high <= gpu.max_waves:
         return low, min(high, most), f'"{WAVES}"="{attributes[WAVES]}"'
     default = " (the default)" if sizes[1] == 1024 or WORKGROUP not in attributes else ""
-    ignored = f' ("{WAVES}" conflicts with it and is ignored)' if WAVES in attributes else ""
+    asks = WAVES in attributes and low > 0  # Triton writes 0 to mean no wish.
+    ignored = f' ("{WAVES}" conflicts with it and is ignored)' if asks else ""
     return fewest, most, f"a work-group size of up to {sizes[1]}{default}{ignored}"
 
 
