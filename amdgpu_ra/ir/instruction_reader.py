@@ -41,6 +41,7 @@ _NOT_A_REGISTER = re.compile(
     r"|(?:i\d+|half|bfloat|float|double) "
     r"|(?:intrinsic|blockaddress|target-index|CustomRegMask|dbg-instr-ref|\w+pred|lanemask)\()"
 )
+_COMMENT = re.compile(r"/\*[^*]*+\*/")
 _TIE = re.compile(r"\(tied-def [0-9]{1,6}\)")
 _VCC, _VCC_LO = register("vcc"), register("vcc_lo")
 _KIND_OF_FILE = {"vcc": "sgpr", "ttmp": "sgpr", "special": "sgpr"}
@@ -124,6 +125,8 @@ class InstructionReader:
 
     def _learn(self, piece: str, is_result: bool) -> Operand:
         text = piece.strip()
+        if "/*" in text and not _NOT_A_REGISTER.match(text):
+            text = _COMMENT.sub("", text).strip()
         operand: Operand
         if not is_result and (_NOT_A_REGISTER.match(text) or preserved_by(text) is not None):
             operand, form = text, (text == "0",)

@@ -29,8 +29,8 @@ class Upload(widgets.VBox):  # type: ignore[misc]
         self._file: tuple[str, bytes] | None = None
         self.button = widgets.FileUpload(description="Upload")
         self.gpu = widgets.Dropdown(
-            options=[("as the file says", None), *((name, name) for name in GPUS)],
-            value=gpu(mcpu).name if mcpu else None,
+            options=[("as the file says", ""), *((name, name) for name in GPUS)],
+            value=gpu(mcpu).name if mcpu else "",
             description="GPU",
         )
         self.choice = widgets.Dropdown(description="function", disabled=True)
@@ -64,7 +64,7 @@ class Upload(widgets.VBox):  # type: ignore[misc]
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                self.functions = loading.from_bytes(content, name, self.gpu.value)
+                self.functions = loading.from_bytes(content, name, self.gpu.value or None)
         except Error as error:
             self._say(str(error), is_error=True)
         else:

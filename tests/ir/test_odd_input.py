@@ -46,9 +46,10 @@ def test_another_stage_loads_but_allocating_it_names_the_right_one(name, cause):
         SAXPY.encode("utf-16"),
         "".join(f"\x1b[32m{line}\x1b[0m\n" for line in SAXPY.splitlines()).encode(),
         SAXPY.replace("@saxpy(", "@saxpy (").replace("(0x4", " (0x4").encode(),
+        SAXPY.replace("S_ENDPGM 0", "S_ENDPGM /* done */ 0").encode(),
         SAXPY.replace("registers:\n", "registers:\n  - { id: 999, class: _ }\n", 1).encode(),
     ],
-    ids=["UTF-16", "colours", "spaces", "left by GlobalISel"],
+    ids=["UTF-16", "colours", "spaces", "comments", "left by GlobalISel"],
 )
 def test_other_spellings_give_the_same_function(tmp_path, content):
     (tmp_path / "k.mir").write_bytes(content)
