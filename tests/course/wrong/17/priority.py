@@ -1,0 +1,2 @@
+def priority(waiting):
+    return waiting.size
