@@ -3,19 +3,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: lab test bench format
+.PHONY: lab test test-chapters site bench format
 
 # Options for Jupyter go in ARGS: make lab ARGS="--no-browser --port=8890"
 lab: $(VENV)/.lab
 	"$(BIN)/python" -m amdgpu_ra lab $(ARGS)
 
-# loadscope keeps the cells of one notebook together and in order.
+PYTEST = PATH="$(abspath $(BIN)):$$PATH" "$(BIN)/python" -m pytest \
+	-n auto --maxprocesses 8 --dist loadscope
+
 test: $(VENV)/.dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	PATH="$(abspath $(BIN)):$$PATH" "$(BIN)/python" -m pytest tests notebooks \
-		--nbval --nbval-current-env -n auto --maxprocesses 8 --dist loadscope $(ARGS)
+	$(PYTEST) tests $(ARGS)
+	$(MAKE) test-chapters
+
+# LLVM is hidden here. The browser test compares the same outputs with LLVM in sight.
+# loadscope keeps the cells of one notebook together and in order.
+test-chapters: $(VENV)/.dev
+	mkdir -p build/no-llvm
+	AMDGPU_RA_LLVM="$(abspath build/no-llvm)" $(PYTEST) notebooks --nbval --nbval-current-env
+
+# Writes build/site/html. ARGS="--run 06 07" runs only those chapters.
+site: $(VENV)/.site
+	PATH="$(abspath $(BIN)):$$PATH" "$(BIN)/python" -m tools.site $(ARGS)
 
 # Needs llc 22 and Chromium. ARGS may name your own MIR files.
 bench: $(VENV)/.dev
@@ -37,6 +49,10 @@ $(VENV)/.lab: pyproject.toml | $(BIN)/pip
 	"$(BIN)/python" -m pip install --editable .
 	touch "$@"
 
+$(VENV)/.site: pyproject.toml | $(BIN)/pip
+	"$(BIN)/python" -m pip install --editable ".[site]"
+	touch "$@" "$(VENV)/.lab"
+
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	"$(BIN)/python" -m pip install --editable ".[dev]"
-	touch "$@" "$(VENV)/.lab"
+	touch "$@" "$(VENV)/.lab" "$(VENV)/.site"

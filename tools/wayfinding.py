@@ -43,7 +43,7 @@ PATHS = (
     (
         "Compiler student",
         "You want to know how a production allocator works",
-        "00 01 02 03 05 06 07 08 09 10 17",
+        "00 01 02 03 04 05 06 07 08 09 10 17",
     ),
     (
         "LLVM contributor",
@@ -86,7 +86,7 @@ def reading_paths(folder: Path) -> str:
     lines = ["| Path | Take it if | Chapters |", "|:--|:--|:--|"]
     for reader, wish, numbers in PATHS:
         chosen = [each.name for each in chapters(folder) if each.name[:2] in numbers.split()]
-        route = " → ".join(f"[{name[:2]}]({name})" for name in chosen)
+        route = ", ".join(f"[{name[:2]}]({name})" for name in chosen)
         lines.append(f"| **{reader}** | {wish} | {route} |")
     return "\n".join(lines)
 

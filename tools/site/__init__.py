@@ -1,0 +1,1 @@
+"""Builds the book as a static site: `python -m tools.site`."""
