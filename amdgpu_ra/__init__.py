@@ -6,8 +6,9 @@ result = ra.allocate(ra.load("gemm_tile", mcpu="gfx906"))
 ra.step(result)
 """
 
+import sys
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError, WrongAllocationError
 from amdgpu_ra.ir.files import shipped
@@ -21,14 +22,15 @@ from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
 from amdgpu_ra.target.gpus import GPUS, gpu
 from amdgpu_ra.trace import replay
-from amdgpu_ra.views import magics as _magics
-from amdgpu_ra.views.comparison import compare
 
-# This loads the subpackage `explain` first, and then takes its name, so no later import can.
-from amdgpu_ra.views.explanation import explain
+if TYPE_CHECKING:
+    from amdgpu_ra.views.comparison import compare
+    from amdgpu_ra.views.explanation import explain
 
-# These need pandas, matplotlib, numpy or ipywidgets, so they load when first used.
+# Allocating needs none of these, so they load when first used.
 _LAZY = {
+    "compare": "views.comparison",
+    "explain": "views.explanation",
     "pressure": "views.tables",
     "simulate": "verify.simulator",
     "step": "views.stepper",
@@ -60,7 +62,13 @@ __all__ = [
     "write",
 ]
 
-_magics.register()
+# The first import of the subpackage `explain` binds its name here. Get that over, and take the name
+# back for the function.
+import_module("amdgpu_ra.explain")
+globals().pop("explain", None)
+
+if "IPython" in sys.modules:
+    import_module("amdgpu_ra.views.magics").register()
 
 
 def __getattr__(name: str) -> Any:

@@ -20,10 +20,8 @@ from amdgpu_ra.ir.reader import named
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.ir.writer import write
 from amdgpu_ra.loading import load_all, read_all
-from amdgpu_ra.passes.clauses import FORMS
-from amdgpu_ra.passes.job import PASSES
+from amdgpu_ra.passes.job import CLAUSE_FORMS, PASSES
 from amdgpu_ra.result import Result
-from amdgpu_ra.views.explanation import explain
 
 _BUDGET_OPTIONS = {
     "vgprs": "VGPRs that a function may use",
@@ -112,14 +110,18 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--max-carriers", type=_count, metavar="N", help="VGPRs that may hold spilled SGPRs"
         )
-    allocate.add_argument("--clauses", choices=FORMS, help="first form soft clauses, marked so")
+    allocate.add_argument(
+        "--clauses", choices=CLAUSE_FORMS, help="first form soft clauses, marked so"
+    )
     allocate.add_argument("--banks", action="store_true", help="add LLVM 12's bank reassignment")
     search = allocate.add_argument_group("search")
     search.add_argument("--best", action="store_true", help="look for a better answer than llc's")
     search.add_argument("--seconds", type=float, metavar="N", help="for each function; default: 2")
     search.add_argument("--tries", type=_count, metavar="N", help="a limit that is repeatable")
     search.add_argument("--seed", type=_count, default=0, metavar="N", help="default: 0")
-    run.add_argument("--clauses", choices=FORMS, default="kill", help="how to mark soft clauses")
+    run.add_argument(
+        "--clauses", choices=CLAUSE_FORMS, default="kill", help="how to mark soft clauses"
+    )
     return parser
 
 
@@ -183,6 +185,8 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _explain(options: argparse.Namespace) -> None:
+    from amdgpu_ra.views.explanation import explain
+
     _protect_input(options, "--html", options.html or "-")
     if options.html and Path(options.html).resolve() == Path(options.output).resolve():
         raise Error("the page and the text need a place each. Give --html another file.")

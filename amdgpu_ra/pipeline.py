@@ -1,20 +1,21 @@
 """The order of the passes."""
 
-import gc
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from amdgpu_ra import collector
 from amdgpu_ra.errors import AllocationError, Error, WrongAllocationError
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
-from amdgpu_ra.passes import (
-    scc_copies,
-)
 from amdgpu_ra.passes.job import PASSES, Job
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
-from amdgpu_ra.search.best import Limits, Progress, search
 from amdgpu_ra.search.report import show_progress
+
+if TYPE_CHECKING:
+    from amdgpu_ra.passes.scc_copies import KeepScc
+    from amdgpu_ra.search.best import Progress
 
 ALLOCATE = (
     # SGPRs go first, since spilling them takes VGPRs.
@@ -43,7 +44,7 @@ def run(
     policies: Policies | None = None,
     max_carriers: int | None = None,
     clauses: str = "kill",
-    keep_scc: scc_copies.KeepScc | None = None,
+    keep_scc: "KeepScc | None" = None,
     check: bool | None = None,
 ) -> Result:
     """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is.
@@ -56,16 +57,9 @@ def run(
     for name in names:
         if name not in PASSES:
             raise Error(f"there is no pass {name!r}. Choose from {', '.join(PASSES)}.")
-    # Nothing becomes garbage while a trace is kept, so looking for any is wasted time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        keep_scc = keep_scc or scc_copies.KeepScc()
+    with collector.paused():
         job = Job(Editor(fn), policies or Policies(), max_carriers, clauses, keep_scc)
         return _run(names, fn, job, job.policies != Policies() if check is None else check)
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def result_of(job: Job, fn: Function) -> Result:
@@ -92,7 +86,7 @@ def require_right(before: Function, after: Function) -> None:
     from amdgpu_ra.verify.checker import find_faults  # Most runs never need it.
 
     if faults := find_faults(before, after):
-        more = f" ({len(faults) - 1} more faults follow.)" * (len(faults) > 1)
+        more = f" ({len(faults) - 1} more faults follow.)" if len(faults) > 1 else ""
         raise WrongAllocationError(f"this allocation is wrong. {faults[0]}{more}")
 
 
@@ -113,7 +107,7 @@ def allocate(
     seconds: float | None = None,
     tries: int | None = None,
     seed: int = 0,
-    progress: Progress | None = show_progress,
+    progress: "Progress | None" = show_progress,
 ) -> Result:
     """Allocate as `llc -start-before=greedy -stop-after=virtregrewriter,2` does.
 
@@ -144,5 +138,7 @@ def allocate(
             require_right(before, result.after)
 
     if best:
+        from amdgpu_ra.search.best import Limits, search
+
         return search(attempt, verify, given, Limits(seconds, tries), seed, progress)
     return attempt(given)

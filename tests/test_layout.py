@@ -10,6 +10,7 @@ import pytest
 PACKAGE = Path(__file__).parent.parent / "amdgpu_ra"
 LAYERS = (
     "errors",
+    "collector",
     "target",
     "ir",
     "analysis",
@@ -21,6 +22,7 @@ LAYERS = (
     "search",
     "pipeline",
     "llvm",
+    "compiling",
     "loading",
     "explain",
     "views",
@@ -51,6 +53,12 @@ def imported_layers(node):
 def imports_of(layer):
     paths = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     return {path: imported_layers(ast.parse(path.read_bytes())) for path in paths}
+
+
+def modules_after(code):
+    command = [sys.executable, "-c", f"import os, sys; {code}; print(*sys.modules)"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=PACKAGE.parent)
+    return set(done.stdout.split())
 
 
 def test_every_module_has_a_layer():
@@ -94,8 +102,14 @@ def test_imports_are_found_however_they_are_written(code, layers):
     ],
 )
 def test_no_heavy_library_is_loaded(code):
-    command = [sys.executable, "-c", f"import os, sys; {code}; print(*sys.modules)"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=PACKAGE.parent)
-    loaded = set(done.stdout.split())
+    loaded = modules_after(code)
     assert "amdgpu_ra.pipeline" in loaded
     assert not loaded & HEAVY
+
+
+def test_a_plain_allocation_loads_only_what_it_runs():
+    code = "from amdgpu_ra.cli import main; main(['allocate', 'saxpy', '-o', os.devnull])"
+    loaded = {name.removeprefix("amdgpu_ra.") for name in modules_after(code)}
+    assert "regalloc.greedy" in loaded
+    assert not loaded & {"views", "llvm", "verify", "explain.diagnosis", "search.best"}
+    assert not loaded & {"passes.banks", "passes.clauses", "passes.scc_copies", "passes.waterfall"}

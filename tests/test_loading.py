@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import amdgpu_ra as ra
-from amdgpu_ra import llvm, loading
+from amdgpu_ra import compiling, llvm, loading
 from amdgpu_ra.cli import main
 from amdgpu_ra.errors import ToolError, UnlinkedWarning
 from amdgpu_ra.ir.files import locate
@@ -55,7 +55,7 @@ def test_mir_starts_no_tool(monkeypatch):
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("a tool was started"))
     fn = ra.load(locate("saxpy")[0])
     assert fn.origin is None
-    assert loading.recompile(fn, workgroup=64) is None
+    assert compiling.recompile(fn, workgroup=64) is None
 
 
 @pytest.mark.parametrize(("name", "text"), [("k.ll", IR), ("k.cl", OPENCL)])
@@ -104,13 +104,13 @@ def test_ir_that_llc_cannot_read_gives_its_line_and_a_way_out(file):
 @pytest.mark.llvm
 def test_recompiling_gives_llc_the_new_budget(file, monkeypatch):
     fn = ra.load(file("k.ll", IR), "gfx906")
-    roomy = loading.recompile(fn, workgroup=256)
+    roomy = compiling.recompile(fn, workgroup=256)
     assert (fn.budget.vgprs, roomy.budget.vgprs) == (64, 256)
-    tight = loading.recompile(roomy, vgprs=100)
+    tight = compiling.recompile(roomy, vgprs=100)
     assert tight.budget.vgprs == 100
     assert '"amdgpu-num-vgpr"="100"' in tight.origin.ir
     monkeypatch.setenv(llvm.DIRECTORY_VARIABLE, ".")
-    assert loading.recompile(fn, workgroup=256) is None
+    assert compiling.recompile(fn, workgroup=256) is None
 
 
 @pytest.mark.llvm

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from amdgpu_ra.compiling import recompile
 from amdgpu_ra.errors import AllocationError, BudgetError, Error, ToolError
 from amdgpu_ra.explain.figures import Figures, figures_of
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
-from amdgpu_ra.loading import recompile
 from amdgpu_ra.passes.clauses import ClauseFormed
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.result import Result

@@ -9,7 +9,6 @@ loads in a BUNDLE whose results are early-clobber, as LLVM did until 2021.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.instruction import (
     DEAD,
     DEF,
@@ -28,8 +27,6 @@ from amdgpu_ra.passes.clauses_pressure import Need
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.target.classes import covering_subregs
 from amdgpu_ra.trace import Event, FieldSet, PassStarted
-
-FORMS = ("kill", "bundle")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +50,6 @@ class OccupancyLowered(Event):
 
 
 def form_clauses(editor: Editor, form: str, skips: Callable[[Instruction], bool]) -> None:
-    if form not in FORMS:
-        raise Error(f"a clause is marked by {' or '.join(map(repr, FORMS))}, not {form!r}.")
     if not editor.fn.gpu.xnack:
         return
     editor.trace.append(PassStarted("si-form-memory-clauses"))

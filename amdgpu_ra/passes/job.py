@@ -1,21 +1,21 @@
-"""A function on its way through the passes, and the name that each pass is run by."""
+"""A function on its way through the passes, and the name that each pass is run by.
+
+A pass that a plain allocation does not run is imported when it is, so the command starts quickly.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.passes import (
-    banks,
-    clauses,
     nsa,
     nsa_shrink,
-    scc_copies,
     sgpr_lanes,
     sgpr_scratch,
     sgpr_spills_2016,
     slot_colouring,
-    waterfall,
     whole_wave,
 )
 from amdgpu_ra.regalloc import rewriter
@@ -24,6 +24,11 @@ from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.greedy import greedy
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.regalloc.prepare import prepare
+
+if TYPE_CHECKING:
+    from amdgpu_ra.passes.scc_copies import KeepScc
+
+CLAUSE_FORMS = ("kill", "bundle")
 
 
 @dataclass(slots=True)
@@ -34,19 +39,36 @@ class Job:
     policies: Policies
     max_carriers: int | None = None
     clause_form: str = "kill"
-    keep_scc: scc_copies.KeepScc = field(default_factory=scc_copies.KeepScc)
+    keep_scc: "KeepScc | None" = None
     runs: list[Allocation] = field(default_factory=list)
     carrier_pool: int = 0
     unallocated: Function | None = None
     """The code as the first greedy run found it."""
 
-    def legalise(self, step: Callable[[Editor, scc_copies.KeepScc], Editor]) -> None:
+    def legalise(self, step: "Callable[[Editor, KeepScc], Editor]") -> None:
+        from amdgpu_ra.passes.scc_copies import KeepScc
+
         if self.runs:
             raise Error("this pass makes virtual registers, so put it before greedy.")
-        self.editor = step(self.editor, self.keep_scc)
+        self.editor = step(self.editor, self.keep_scc or KeepScc())
+
+    def insert_waterfall_loops(self) -> None:
+        from amdgpu_ra.passes.waterfall import insert_waterfall_loops
+
+        self.legalise(insert_waterfall_loops)
+
+    def lower_scc_copies(self) -> None:
+        from amdgpu_ra.passes.scc_copies import lower_scc_copies
+
+        self.legalise(lower_scc_copies)
 
     def form_clauses(self) -> None:
-        clauses.form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
+        from amdgpu_ra.passes.clauses import form_clauses
+
+        if self.clause_form not in CLAUSE_FORMS:
+            forms = " or ".join(map(repr, CLAUSE_FORMS))
+            raise Error(f"a clause is marked by {forms}, not {self.clause_form!r}.")
+        form_clauses(self.editor, self.clause_form, self.policies.clause_skips)
 
     def greedy(self, name: str) -> None:
         self.policies.plan(self.start_run(name))
@@ -54,7 +76,6 @@ class Job:
 
     def start_run(self, name: str) -> Allocation:
         if not self.runs:
-            waterfall.require_scalar_operands(self.editor.fn)
             self.unallocated = self.editor.function()
             prepare(self.editor)
         pool = self.carrier_pool if name == "wwm" and self.carrier_pool else -1
@@ -66,6 +87,11 @@ class Job:
         if not self.runs:
             raise Error("this pass works on an allocation, so put greedy before it.")
         return self.runs[-1]
+
+    def reassign_banks(self) -> None:
+        from amdgpu_ra.passes.banks import reassign_banks
+
+        reassign_banks(self.allocation)
 
     def rewrite(self) -> None:
         rewriter.rewrite(self.allocation)
@@ -83,8 +109,8 @@ class Job:
 
 
 PASSES: dict[str, Callable[[Job], None]] = {
-    "waterfall": lambda job: job.legalise(waterfall.insert_waterfall_loops),
-    "scc-copies": lambda job: job.legalise(scc_copies.lower_scc_copies),
+    "waterfall": Job.insert_waterfall_loops,
+    "scc-copies": Job.lower_scc_copies,
     "si-form-memory-clauses": Job.form_clauses,
     "greedy": lambda job: job.greedy("all"),
     "greedy<all>": lambda job: job.greedy("all"),
@@ -92,7 +118,7 @@ PASSES: dict[str, Callable[[Job], None]] = {
     "greedy<wwm>": lambda job: job.greedy("wwm"),
     "greedy<vgpr>": lambda job: job.greedy("vgpr"),
     "amdgpu-nsa-reassign": lambda job: nsa.reassign_nsa(job.allocation),
-    "amdgpu-regbanks-reassign": lambda job: banks.reassign_banks(job.allocation),
+    "amdgpu-regbanks-reassign": Job.reassign_banks,
     "virtregrewriter": Job.rewrite,
     "si-shrink-instructions": lambda job: nsa_shrink.shrink_nsa(job.editor),
     "stack-slot-coloring": lambda job: slot_colouring.colour_slots(job.editor),

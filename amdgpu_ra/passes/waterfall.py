@@ -12,9 +12,9 @@ from amdgpu_ra.errors import MirError
 from amdgpu_ra.ir.bare import infer_live_ins
 from amdgpu_ra.ir.function import CERTAIN, Function
 from amdgpu_ra.ir.instruction import DEF, KILL, Instruction, RegOperand, VirtReg
-from amdgpu_ra.ir.instruction_reader import WATERFALL_TRAITS
 from amdgpu_ra.passes.scc_copies import SCC, Assembler, KeepScc
 from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.regalloc.prepare import divergent_operands
 from amdgpu_ra.target.classes import reg_class
 from amdgpu_ra.trace import (
     BlocksSplit,
@@ -67,32 +67,8 @@ class LoopBuilt(Event):
     header: int
 
 
-def divergent_operands(fn: Function, code: Instruction) -> tuple[int, ...]:
-    """The positions of the operands that need a loop."""
-    if not code.opcode.traits & WATERFALL_TRAITS:
-        return ()
-    return tuple(
-        at
-        for at, each in enumerate(code.operands)
-        if isinstance(each, RegOperand)
-        and _kind(fn, each) in ("vgpr", "agpr", "av")
-        and (needed := code.operand_class(at, fn.gpu))
-        and needed.kind == "sgpr"
-    )
-
-
 def _kind(fn: Function, operand: RegOperand) -> str:
     return fn.classes[operand.reg].kind if isinstance(operand.reg, VirtReg) else operand.reg.file
-
-
-def require_scalar_operands(fn: Function) -> None:
-    for code in (part for each in fn.instructions() for part in each.parts):
-        for at in divergent_operands(fn, code):
-            cause = (
-                f"operand {at} of {code.opcode} must be scalar, but {code.operands[at]} is a "
-                'vector register. Build a loop for it first: `ra.run("waterfall", fn).after`'
-            )
-            raise MirError(fn.source, code.line, cause)
 
 
 def insert_waterfall_loops(editor: Editor, keep: KeepScc) -> Editor:

@@ -1,7 +1,9 @@
 """Checks that a function is ready for allocation, and tidies what typed MIR leaves loose."""
 
 from amdgpu_ra.errors import MirError
-from amdgpu_ra.ir.instruction import KILL, RENAMABLE, TIED, UNDEF, Instruction, RegOperand
+from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.instruction import KILL, RENAMABLE, TIED, UNDEF, Instruction, RegOperand, VirtReg
+from amdgpu_ra.ir.instruction_reader import WATERFALL_TRAITS
 from amdgpu_ra.ir.other_formats import RIGHT_FILE
 from amdgpu_ra.regalloc.editor import Editor
 
@@ -9,6 +11,7 @@ _SSA_ONLY = ("PHI", "REG_SEQUENCE", "INSERT_SUBREG", "EXTRACT_SUBREG", "SUBREG_T
 
 
 def prepare(editor: Editor) -> None:
+    _require_scalar_operands(editor.fn)
     _require_right_stage(editor)
     for entry in editor.slots:
         if (instruction := entry.instruction) is None:
@@ -64,3 +67,31 @@ def _require_out_of_ssa(source: str, instruction: Instruction) -> None:
                 f"{use.reg} too and not {result.reg}; COPY it first to keep the old value. "
                 f"If this is SSA form from llc, use {RIGHT_FILE}",
             )
+
+
+def divergent_operands(fn: Function, code: Instruction) -> tuple[int, ...]:
+    """The positions of the operands that need a waterfall loop."""
+    if not code.opcode.traits & WATERFALL_TRAITS:
+        return ()
+    return tuple(
+        at
+        for at, each in enumerate(code.operands)
+        if isinstance(each, RegOperand)
+        and _kind(fn, each) in ("vgpr", "agpr", "av")
+        and (needed := code.operand_class(at, fn.gpu))
+        and needed.kind == "sgpr"
+    )
+
+
+def _kind(fn: Function, operand: RegOperand) -> str:
+    return fn.classes[operand.reg].kind if isinstance(operand.reg, VirtReg) else operand.reg.file
+
+
+def _require_scalar_operands(fn: Function) -> None:
+    for code in (part for each in fn.instructions() for part in each.parts):
+        for at in divergent_operands(fn, code):
+            cause = (
+                f"operand {at} of {code.opcode} must be scalar, but {code.operands[at]} is a "
+                'vector register. Build a loop for it first: `ra.run("waterfall", fn).after`'
+            )
+            raise MirError(fn.source, code.line, cause)

@@ -8,10 +8,10 @@ import re
 import sys
 from typing import Any, Literal
 
+from amdgpu_ra.compiling import Language, from_source
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import chosen, parse_all
-from amdgpu_ra.loading import Language, from_source
 
 Magic = Literal["mir"] | Language
 

@@ -7,8 +7,9 @@ import amdgpu_ra as ra
 from amdgpu_ra import llvm
 from amdgpu_ra.cli import main
 from amdgpu_ra.ir.files import bundled
-from amdgpu_ra.passes.clauses import FORMS, ClauseFormed, OccupancyLowered
+from amdgpu_ra.passes.clauses import ClauseFormed, OccupancyLowered
 from amdgpu_ra.passes.clauses_finder import LoadJoined, LoadRefused, Obstacle
+from amdgpu_ra.passes.job import CLAUSE_FORMS
 from amdgpu_ra.verify.checker import find_faults
 from tests.generator import generate
 from tests.helpers import ids, opcodes, places
@@ -74,7 +75,7 @@ def test_bundles_are_allocated_and_become_assembly(name):
     assert "s_endpgm" in oracle.assembly(result.after)
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CLAUSE_FORMS)
 def test_either_form_keeps_results_off_the_addresses(form):
     fn = ra.load("clause_replay")
     bare, result = places(ra.allocate(fn)), ra.allocate(fn, clauses=form)
@@ -157,7 +158,7 @@ def test_debug_values_move_behind_a_bundle(capsys):
     assert [len(each.members) - 1 for each in after.instructions() if each.members] == [2, 3]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CLAUSE_FORMS)
 def test_the_old_bug_lets_debug_values_end_a_clause(form):
     fn, faulty = ra.load("clause_debug"), ra.Policies(clause_skips=lambda instruction: False)
     assert lengths(ra.run(PASS, fn, clauses=form)) == [2, 3]
@@ -187,7 +188,7 @@ def without_debug_values(fn):
     return [each.text() for each in fn.instructions() if not each.opcode.is_debug]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CLAUSE_FORMS)
 def test_debug_values_change_no_clause_register_or_spill(form):
     functions = [generate(seed).function() for seed in range(30)]
     functions += [ra.load(f"{name}.unclaused") for name in ("stencil", "image_filter", "half_dot")]

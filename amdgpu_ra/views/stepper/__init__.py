@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from amdgpu_ra import collector
 from amdgpu_ra.errors import AllocationError, Error, OutOfRegistersError
 from amdgpu_ra.result import Result
-from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.greedy.board import storyboard
 from amdgpu_ra.views.stepper.panes import (
     Badge,
@@ -69,7 +69,7 @@ def step(
     `wave`, `lanes` and `registers` to show, and starts at `"exec"`, `"store"`, `"fault"`,
     `"replay"` or `"error"`.
     """
-    with collector.paused():
+    with collector.paused(then_age=True):
         if isinstance(result, Result | AllocationError):
             if shown:
                 raise Error(f"an allocation's stepper takes no {', '.join(shown)}.")

@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from amdgpu_ra import collector
 from amdgpu_ra.errors import Error
 from amdgpu_ra.views.palette import COLOURS
-from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.panes import Json, Pane, Shown
 from amdgpu_ra.views.words import count
 
@@ -97,7 +97,7 @@ class Storyboard:
             lines.append(f"Step {at - span.start + 1}: {self.frames[at].sentence}")
         return "\n".join(lines)
 
-    @collector.paused()
+    @collector.paused(then_age=True)
     def png(self) -> bytes:
         """A still picture, for where scripts do not run."""
         from amdgpu_ra.views.stepper.picture import picture
@@ -127,7 +127,7 @@ class Storyboard:
             "frames": frames,
         }
 
-    @collector.paused()
+    @collector.paused(then_age=True)
     def packed(self, only: int | None = None) -> bytes:
         """The data, as deflated JSON."""
         text = json.dumps(

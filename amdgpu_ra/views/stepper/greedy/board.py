@@ -1,12 +1,12 @@
 """Walks a trace once, with a tab for each run, and chooses where to open."""
 
+from amdgpu_ra import collector
 from amdgpu_ra.errors import Error, OutOfRegistersError
 from amdgpu_ra.regalloc.events import Assigned, Queued, RunStarted
 from amdgpu_ra.regalloc.split.events import RegionSplitWeighed
 from amdgpu_ra.result import Result
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.trace import PassStarted, RegisterCreated
-from amdgpu_ra.views.stepper import collector
 from amdgpu_ra.views.stepper.greedy.beats import beats
 from amdgpu_ra.views.stepper.greedy.chart import Chart
 from amdgpu_ra.views.stepper.greedy.code import EDITS, Code
@@ -40,7 +40,7 @@ def storyboard(
     if not isinstance(found, Result):
         raise Error(f"step shows what allocate gives, and not {type(result).__name__}.")
     board = Storyboard(f"{found.before.name} for {found.before.gpu}", JUMPS)
-    with collector.paused():
+    with collector.paused(then_age=True):
         _add_frames(board, found)
         open_at(board, found.before, run, start, follow)
     return board
