@@ -110,8 +110,8 @@ PUZZLES = {
             "%a has to make way for %row, but the loop reads it 16 times. Keep the reload out of "
             "the loop.",
             hint="Split off all the rows of the loop, and the copy goes above it. Then spill "
-            "the other piece.",
-            solution="split %a 3 5; spill %0; fill",
+            "the other piece. To beat greedy, first split off the rows that start it.",
+            solution="split %a 3 5; split %0 0 1; spill %2; fill",
         ),
     ),
     "cold_path": Puzzle(

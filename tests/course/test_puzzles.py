@@ -20,7 +20,7 @@ SCORES = {
     "victim": [(2, 0, 3), (2, 0, 3)],
     "one_copy": [(0, 1, 3), (2, 0, 3)],
     "idle": [(3, 0, 3), (3, 0, 3)],
-    "hot_loop": [(3, 0, 3), (3, 0, 3)],
+    "hot_loop": [(2, 0, 3), (3, 0, 3)],
     "cold_path": [(4, 0, 3), (4, 0, 3)],
     "recompute": [(0, 1, 4), (2, 0, 4)],
     "lanes": [(2, 0, 12), (4, 0, 12)],
@@ -50,6 +50,7 @@ def test_first_fit_alone_solves_none_but_the_first(name):
     [
         ("idle", "spill %a; fill", (6, 0, 3), "Greedy does better."),
         ("hot_loop", "spill %a; fill", (18, 0, 3), "Greedy does better."),
+        ("hot_loop", "split %a 3 5; spill %0; fill", (3, 0, 3), "There is a better answer still."),
         ("recompute", "spill %k; fill", (0, 4, 4), "There is a better answer still."),
     ],
 )

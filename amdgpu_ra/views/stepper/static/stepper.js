@@ -3,6 +3,7 @@ import { controls } from "./controls.js";
 import { clamp, el } from "./dom.js";
 import { Stage } from "./stage.js";
 
+const REST_MS = 400;
 const JUMP_KEYS = { e: "evict", s: "split", p: "spill" };
 const HELP =
   "← → step · Home End · space plays · e s p next evict, split, spill · " +
@@ -129,14 +130,15 @@ export async function embed(place, base64, now, follow) {
 
 function render({ model, el: place }) {
   let player, timer, loading;
-  // The kernel hears where the reader has come to rest, and not of each step on the way.
+  // The kernel hears where the reader has come to rest, and not of each step on the way:
+  // each message marks it busy, and JupyterLab's redrawing of that would slow the next step.
   function report(frame, follow) {
     clearTimeout(timer);
     timer = setTimeout(() => {
       model.set("frame", frame);
       model.set("follow", follow);
       model.save_changes();
-    }, 150);
+    }, follow === model.get("follow") ? REST_MS : 0);
   }
   function start(board) {
     const hadFocus = place.contains(document.activeElement);
