@@ -18,8 +18,8 @@ from amdgpu_ra.views.words import count, figure, listed
 
 MOST_ROWS = 6
 _HOW = {
-    "workgroup": "workgroup is __launch_bounds__ in HIP and reqd_work_group_size in OpenCL: launch "
-    "no more threads than that.",
+    "workgroup": "workgroup is __launch_bounds__ in HIP and amdgpu_flat_work_group_size in OpenCL: "
+    "launch no more threads than that.",
     "waves": "waves is amdgpu_waves_per_eu in HIP and OpenCL, and waves_per_eu in Triton.",
 }
 
