@@ -10,7 +10,15 @@ from amdgpu_ra.analysis.ranges import build_range
 from amdgpu_ra.analysis.slots import Entry, Slot, SlotIndexes
 from amdgpu_ra.errors import MirError
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import EARLY_CLOBBER, TIED, UNDEF, Register, RegOperand, VirtReg
+from amdgpu_ra.ir.instruction import (
+    EARLY_CLOBBER,
+    TIED,
+    UNDEF,
+    Instruction,
+    Register,
+    RegOperand,
+    VirtReg,
+)
 from amdgpu_ra.target.registers import PhysReg, preserved_by
 
 Entries = dict[Entry, None]
@@ -32,8 +40,7 @@ class Liveness:
         for entry in self.slots:
             if instruction := entry.instruction:
                 self.note(entry, instruction.regs)
-                if "call" in instruction.opcode.traits or instruction.members:
-                    self._note_call(entry)
+                self._note_call(entry, instruction)
         self.has_phis = any(each.opcode.name == "PHI" for each in fn.instructions())
         self.intervals = {reg: self.compute(reg) for reg in fn.classes if self.is_used(reg)}
         for interval in self.intervals.values():
@@ -43,8 +50,9 @@ class Liveness:
         for operand in operands:
             (self.writers if operand.is_def else self.readers)[operand.reg][entry] = None
 
-    def _note_call(self, entry: Entry) -> None:
-        for operand in entry.code.operands:
+    def _note_call(self, entry: Entry, instruction: Instruction) -> None:
+        """Whatever has a register mask counts as a call."""
+        for operand in instruction.operands[instruction.opcode.operand_count :]:
             if isinstance(operand, str) and (kept := preserved_by(operand)) is not None:
                 self.calls.append((entry.reg, kept))
 

@@ -129,7 +129,7 @@ class InstructionReader:
             text = _COMMENT.sub("", text).strip()
         operand: Operand
         if not is_result and (_NOT_A_REGISTER.match(text) or preserved_by(text) is not None):
-            operand, form = text, (text == "0",)
+            operand, form = text, (text == "0", preserved_by(text) is None)
             if text.startswith("%stack."):
                 self.stack_objects.add(text.split(".")[1].split()[0])
             self._forms[operand] = self._form_numbers.setdefault(form, len(self._form_numbers))
@@ -175,7 +175,8 @@ class InstructionReader:
     def _check(self, opcode: Opcode, operands: list[Operand]) -> _Repair | None:
         explicit = [each for each in operands if isinstance(each, str) or not each.flags & IMPLICIT]
         extra = [] if "variadic" in opcode.traits else explicit[opcode.operand_count :]
-        # Older releases had more cache-policy immediates, and calls carry a mask.
+        extra = [each for each in extra if preserved_by(str(each)) is None]  # Any may have a mask.
+        # Older releases had more cache-policy immediates.
         surplus = len(extra) if all(each == "0" for each in extra) else 0
         if len(explicit) < opcode.operand_count or (extra and not surplus and not _is_call(opcode)):
             raise LineError(

@@ -9,7 +9,7 @@ high half of a dword takes the lower bit. These lanes have nothing to do with a 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from amdgpu_ra.target.tables import register_table
 
@@ -197,8 +197,11 @@ def expand(runs: str) -> Iterator[PhysReg]:
             yield found
 
 
-@cache
+@lru_cache(maxsize=1024)
 def preserved_by(mask_name: str) -> int | None:
-    """The units that survive a call with this mask, such as `csr_amdgpu`."""
+    """The units that survive a call with this mask, such as `csr_amdgpu`. None if it is no mask."""
+    if mask_name.startswith("CustomRegMask("):
+        listed = {find_register(name) for name in re.findall(r"\$(\w+)", mask_name)}
+        return sum({each.mask for reg in listed if reg for each in reg.dwords()})
     runs = register_table()["masks"].get(mask_name)
     return None if runs is None else sum(each.mask for each in expand(runs))

@@ -70,6 +70,14 @@ def test_a_value_that_crosses_a_call_gets_a_preserved_register():
     assert places(result) == {"a": "v40"}
 
 
+@pytest.mark.parametrize(
+    ("mask", "place"), [("csr_amdgpu", "v40"), ("CustomRegMask($vgpr7)", "v7")]
+)
+def test_any_instruction_may_carry_a_mask(mask, place):
+    text = f"%a:vgpr_32 = COPY $vgpr0\nS_NOP 0, {mask}\nS_ENDPGM 0, implicit %a"
+    assert places(ra.allocate(ra.parse(text), check=True)) == {"a": place}
+
+
 def test_the_lighter_range_is_evicted_and_then_spilled():
     result = ra.allocate(nops("cold=", "hot=", "hot", "hot", "hot", "", "cold"), vgprs=1)
     first = result.trace.of(events.Evicted)[0]
