@@ -14,6 +14,7 @@ from amdgpu_ra.result import Result
 from amdgpu_ra.views import plots
 from amdgpu_ra.views.markup import escape
 from amdgpu_ra.views.rows import original
+from amdgpu_ra.views.slider_names import SliderNames
 from amdgpu_ra.views.words import count
 
 _OWN = "its own"
@@ -40,7 +41,8 @@ class BudgetExplorer(widgets.VBox):  # type: ignore[misc]
         self._verdict = widgets.HTML()
         self._image = widgets.Image(format="png", layout={"max_width": "100%"})
         panel = widgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([panel, self._verdict, self._image], layout={"max_width": "830px"})
+        children = [panel, self._verdict, self._image, SliderNames()]
+        super().__init__(children, layout={"max_width": "830px"})
         self._worker = ThreadPoolExecutor(1)
         self._job: Future[None] | None = None
         self._show(*attempt(self.fn, {}, **self._options))

@@ -13,6 +13,7 @@ from amdgpu_ra.target.occupancy import Occupancy, divide_up, occupancy
 from amdgpu_ra.views.canvas import FAINT, INK, WIDTH, Picture, styled
 from amdgpu_ra.views.markup import escape
 from amdgpu_ra.views.palette import COLOURS
+from amdgpu_ra.views.slider_names import SliderNames
 
 
 class OccupancyExplorer(widgets.VBox):  # type: ignore[misc]
@@ -50,7 +51,8 @@ class OccupancyExplorer(widgets.VBox):  # type: ignore[misc]
         self._verdict = widgets.HTML()
         self._image = widgets.Image(format="png", layout={"max_width": "100%"})
         panel = widgets.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([panel, self._verdict, self._image], layout={"max_width": "830px"})
+        children = [panel, self._verdict, self._image, SliderNames()]
+        super().__init__(children, layout={"max_width": "830px"})
         self._is_adjusting = False
         for control in self.controls.values():
             control.observe(self._changed, "value")
