@@ -1,7 +1,9 @@
 """The `amdgpu-ra` command. MIR and tables go to stdout or `-o`, and all else to stderr."""
 
 import argparse
+import atexit
 import csv
+import gc
 import io
 import json
 import os
@@ -36,6 +38,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        atexit.register(gc.freeze)  # Or Python searches every object for garbage on its way out.
     try:
         options = _parse(list(sys.argv[1:] if argv is None else argv))
         with warnings.catch_warnings():
@@ -168,7 +172,8 @@ def _allocate(options: argparse.Namespace) -> None:
     if not options.best and (options.seconds is not None or options.tries is not None):
         raise Error("--seconds and --tries limit the search, so they need --best.")
     names = "max_carriers", "clauses", "banks", "best", "seconds", "tries", "seed"
-    chosen, results = {name: getattr(options, name) for name in names}, []
+    chosen = {name: getattr(options, name) for name in names}
+    results = []
     for fn in _functions(options):
         results.append(result := pipeline.allocate(fn, **chosen))
         if result.search and result.search.interrupted:
@@ -190,7 +195,8 @@ def _explain(options: argparse.Namespace) -> None:
     _protect_input(options, "--html", options.html or "-")
     if options.html and Path(options.html).resolve() == Path(options.output).resolve():
         raise Error("the page and the text need a place each. Give --html another file.")
-    advise, llc = not options.no_advice, False if options.no_llc else None
+    advise = not options.no_advice
+    llc = False if options.no_llc else None
     functions, carriers = _functions(options), options.max_carriers
     if options.why and len(functions) > 1:
         raise Error(f"{options.file} has {len(functions)} functions, so --why needs --function.")

@@ -91,9 +91,8 @@ def prepare_workbook(directory: Path) -> str:
     lines = [f"Your workbook is in {directory}."]
     for label, names in (("Added", copied.added), ("Updated", copied.updated)):
         if names:
-            lines.append(
-                f"{label} {', '.join(names) if len(names) < 6 else f'{len(names)} files'}."
-            )
+            which = ", ".join(names) if len(names) < 6 else f"{len(names)} files"
+            lines.append(f"{label} {which}.")
     if copied.outdated:
         lines.append("You changed these, so they are kept, but each has a newer version:")
         lines += [f"  {name}" for name in copied.outdated]
@@ -121,7 +120,8 @@ def jupyter_command(directory: Path, options: Sequence[str] = ()) -> list[str]:
     if pages:
         defaults["LabApp.default_url"] = f"/lab/tree/{quote(pages[0].name)}"
     given = {option.partition("=")[0].lstrip("-").rpartition(".")[2] for option in options}
-    given |= {"root_dir"} if "notebook-dir" in given else set()
+    if "notebook-dir" in given:
+        given.add("root_dir")
     ours = [f"--{key}={value}" for key, value in defaults.items() if key.split(".")[1] not in given]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and not given & {"allow-root", "allow_root"}:
         ours.append("--allow-root")  # A container often has no other user.

@@ -10,6 +10,7 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.ir.writer import write
 from amdgpu_ra.passes.resources import Resources, final_resources
+from amdgpu_ra.passes.sgpr_lanes import LANE_READ, LANE_WRITE
 from amdgpu_ra.passes.sgpr_scratch import SentThroughScratch
 from amdgpu_ra.passes.sgpr_spills_2016 import SpillExpanded
 from amdgpu_ra.regalloc.allocation import Allocation
@@ -166,8 +167,8 @@ class Result:
 def overhead_kind(instruction: Instruction) -> str | None:
     """Which of `Result.tallies` an instruction counts towards, if any."""
     name = instruction.opcode.name
-    if name in ("SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR"):
-        return "sgpr stores" if name.endswith("TO_VGPR") else "sgpr reloads"
+    if name in (LANE_WRITE, LANE_READ):
+        return "sgpr stores" if name == LANE_WRITE else "sgpr reloads"
     if found := slot_access(instruction):
         return ("sgpr " if instruction.has("salu") else "") + ("stores" if found[1] else "reloads")
     return "copies" if instruction.opcode.is_copy else None

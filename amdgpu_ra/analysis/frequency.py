@@ -54,8 +54,7 @@ def block_frequencies(fn: Function, cfg: ControlFlow) -> list[int]:
         loop = cfg.loop_of.get(block)
         reals[block] = _multiply(scales[loop], _real(flows[loop].mass[block]))
     factor = _divide((HOTTEST, 0), max(reals.values(), key=_magnitude))
-    scaled = {block: _multiply(real, factor) for block, real in reals.items()}
-    whole = {b: d << e if e >= 0 else d >> -e for b, (d, e) in scaled.items()}
+    whole = {block: _truncated(_multiply(real, factor)) for block, real in reals.items()}
     return [max(1, whole[block.index]) if block.index in whole else 0 for block in fn.blocks]
 
 
@@ -92,7 +91,7 @@ def _share_out(mass: int, edges: list[tuple[int, int]], cfg: ControlFlow) -> lis
         weights[target] = weights.get(target, 0) + max(weight, 1)
     if (total := sum(weights.values())) >> 32:
         shift = total.bit_length() - 31
-        weights = {to: max(1, ((each >> shift - 1) + 1) >> 1) for to, each in weights.items()}
+        weights = {to: max(1, _shift_rounding(each, shift)) for to, each in weights.items()}
     shares, total = [], sum(weights.values())
     for target, weight in weights.items():
         shares.append((target, scale(mass, weight, total)))
@@ -107,9 +106,19 @@ def _real(mass: int) -> Real:
 
 def _rounded(digits: int, exponent: int) -> Real:
     excess = digits.bit_length() - 64
-    return (
-        (digits, exponent) if excess <= 0 else ((digits >> excess - 1) + 1 >> 1, exponent + excess)
-    )
+    if excess <= 0:
+        return digits, exponent
+    return _shift_rounding(digits, excess), exponent + excess
+
+
+def _shift_rounding(number: int, bits: int) -> int:
+    """Shift right, rounding a half up."""
+    return (number + (1 << (bits - 1))) >> bits
+
+
+def _truncated(real: Real) -> int:
+    digits, exponent = real
+    return digits << exponent if exponent >= 0 else digits >> -exponent
 
 
 def _multiply(one: Real, other: Real) -> Real:

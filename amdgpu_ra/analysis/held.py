@@ -1,13 +1,12 @@
 """Pressure after allocation: how many physical registers of each file hold a value."""
 
-from amdgpu_ra.analysis.pressure import Pressure
+from amdgpu_ra.analysis.pressure import Pressure, dwords
 from amdgpu_ra.ir.function import Block, Function
 from amdgpu_ra.ir.instruction import EARLY_CLOBBER, Instruction
 from amdgpu_ra.ir.reserved import reserved
-from amdgpu_ra.target.registers import UNIT_COUNT, PhysReg, file_mask
+from amdgpu_ra.target.registers import PhysReg, file_mask
 
 _FILES = file_mask("sgpr", 106), file_mask("vgpr", 256), file_mask("agpr", 256)
-_FIRST_UNITS = int("01" * (UNIT_COUNT // 2), 2)
 
 
 def held_per_instruction(fn: Function) -> list[Pressure]:
@@ -24,8 +23,7 @@ def held_per_instruction(fn: Function) -> list[Pressure]:
 
     def count(units: int) -> Pressure:
         units = (units | always) & ~ignored
-        touched = (units | units >> 1) & _FIRST_UNITS
-        return Pressure(*((touched & file).bit_count() for file in _FILES))
+        return Pressure(*(dwords(units & file) for file in _FILES))
 
     rows = []
     for block in fn.blocks:

@@ -21,6 +21,13 @@ class Segment(NamedTuple):
     end: Slot
     value: Slot
 
+    @property
+    def blocks_entered(self) -> range:
+        """The blocks at whose top it is live."""
+        start, end, _ = self
+        first = start.entry.block if is_join(start) else start.entry.block + 1
+        return range(first, end.entry.block if is_join(end) else end.entry.block + 1)
+
     def __repr__(self) -> str:
         return f"[{self.start},{self.end})"
 
@@ -53,7 +60,9 @@ class LiveRange(list[Segment]):
         """Where it is live, whatever the value: segments that touch are joined."""
         spans: list[tuple[Slot, Slot]] = []
         for start, end, _ in self:
-            spans.append((spans.pop()[0] if spans and spans[-1][1] is start else start, end))
+            if spans and spans[-1][1] is start:
+                start = spans.pop()[0]
+            spans.append((start, end))
         return spans
 
     def overlaps(self, start: Slot, end: Slot) -> bool:

@@ -182,5 +182,6 @@ def _partition(masks: set[int]) -> list[int]:
     for mask in sorted(masks):
         rest = mask & ~sum(parts)
         parts = [piece for part in parts for piece in (part & mask, part & ~mask) if piece]
-        parts += [rest] if rest else []
+        if rest:
+            parts.append(rest)
     return sorted(parts)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from amdgpu_ra.analysis.liveness import Liveness
 from amdgpu_ra.analysis.slots import Entry
 from amdgpu_ra.ir.instruction import EARLY_CLOBBER, RegOperand, VirtReg
+from amdgpu_ra.target.registers import HIGH_HALVES
 
 _COLUMN = {"sgpr": 0, "vgpr": 1, "agpr": 2, "av": 3}
-_HIGH_HALVES = int("01" * 32, 2)
 
 
 class Pressure(NamedTuple):
@@ -32,8 +32,8 @@ class InstructionPressure(NamedTuple):
 
 
 def dwords(lanes: int) -> int:
-    """How many dwords a lane mask touches. Half of one still takes it all."""
-    return ((lanes | lanes >> 1) & _HIGH_HALVES).bit_count()
+    """How many dwords a mask of lanes or units touches. Half of one still takes it all."""
+    return ((lanes | lanes >> 1) & HIGH_HALVES).bit_count()
 
 
 def pressure_per_instruction(liveness: Liveness) -> list[InstructionPressure]:
@@ -53,11 +53,7 @@ def live_at(liveness: Liveness, entry: Entry, file: str = "vgpr") -> dict[VirtRe
     _walk_up(liveness, entry.block, live, (entry, sides))
     classes = liveness.fn.classes
     sides = [
-        {
-            reg: lanes
-            for reg, lanes in side.items()
-            if lanes and classes[reg].kind.replace("av", "vgpr") == file
-        }
+        {reg: lanes for reg, lanes in side.items() if lanes and classes[reg].file == file}
         for side in sides
     ]
     return max(sides, key=lambda side: sum(map(dwords, side.values())))

@@ -202,7 +202,7 @@ def find_spills(demand: Demand) -> list[Spill]:
     for reg, refusal in reader.refusals.items():
         value, chain = demand.value(reg), reader.chains[reg]
         if reg in reader.known:
-            file = demand.fn.classes[reg].kind.replace("av", "vgpr")
+            file = demand.fn.classes[reg].file
             spills[reg] = Spill(value, file, *cause_of(demand, reg, refusal), chain)
         else:
             spills[reg] = Spill(value, "vgpr", Cause.CARRIER, demand.vector, 0, 0, chain)
@@ -214,9 +214,12 @@ def find_spills(demand: Demand) -> list[Spill]:
         if slot in owners:
             spill, depth = spills[owners[slot]], demand.liveness.cfg.loop_depth(entry.block)
             each = spill.value.dwords if spill.file == "sgpr" else 1
-            spill.stores += each * is_store
-            spill.reloads += each * (not is_store)
-            spill.in_loops += each * (depth > 0)
+            if is_store:
+                spill.stores += each
+            else:
+                spill.reloads += each
+            if depth:
+                spill.in_loops += each
             spill.loop_depth = max(spill.loop_depth, depth)
             spill.cost += each * result.frequencies[entry.block]
     return sorted(spills.values(), key=lambda spill: (-spill.cost, spill.value.reg.number))

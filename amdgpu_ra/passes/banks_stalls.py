@@ -72,10 +72,8 @@ def reads_of(instruction: Instruction, locate: Locate = place_of) -> list[Read]:
             continue
         if (place := locate(operand.reg)) is None:
             continue
-        banking, first = (
-            place.banking,
-            place.dword + (operand.sub.offset // 2 if operand.sub else 0),
-        )
+        banking = place.banking
+        first = place.dword + (operand.sub.offset // 2 if operand.sub else 0)
         dwords = range(first, first + (operand.lanes.bit_count() + 1) // 2)
         cells = {(banking, dword // banking.dwords_per_read) for dword in dwords}
         if operand.sub and len(cells) >= banking.banks:

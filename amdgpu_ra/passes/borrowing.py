@@ -1,6 +1,6 @@
 """What code that is added after allocation can use: dead registers, and slots to park live ones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Entry
@@ -11,7 +11,7 @@ from amdgpu_ra.ir.reserved import allocatable, callee_saved
 from amdgpu_ra.passes.physical import registers_in, units_named
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.spill.code import memory_operand, slot_access, stack_pointer
-from amdgpu_ra.target.registers import PhysReg, file_mask, register
+from amdgpu_ra.target.registers import PhysReg, file_mask, register, units_of
 
 
 class SgprSpill(NamedTuple):
@@ -54,16 +54,9 @@ def sgpr_spills(editor: Editor) -> list[SgprSpill]:
     ]
 
 
-def _units(operands: Iterable[RegOperand]) -> int:
-    units = 0
-    for each in operands:
-        units |= each.reg.mask if isinstance(each.reg, PhysReg) else 0
-    return units
-
-
 def _needed_before(instruction: Instruction, after: int) -> int:
-    written = _units(each for each in instruction.regs if each.is_def)
-    return after & ~written | _units(each for each in instruction.regs if each.reads)
+    written = units_of(each.reg for each in instruction.regs if each.is_def)
+    return after & ~written | units_of(each.reg for each in instruction.regs if each.reads)
 
 
 def _needed_at_ends(editor: Editor, blocks: list[list[Entry]]) -> list[int]:
@@ -72,7 +65,7 @@ def _needed_at_ends(editor: Editor, blocks: list[list[Entry]]) -> list[int]:
     for block, entries in enumerate(blocks):
         for entry in reversed(entries):
             reads[block] = _needed_before(entry.code, reads[block])
-            writes[block] |= _units(each for each in entry.code.regs if each.is_def)
+            writes[block] |= units_of(each.reg for each in entry.code.regs if each.is_def)
     ends, before = [0] * len(blocks), None
     while ends != before:
         before = [*ends]
@@ -90,8 +83,8 @@ def _held_before(live_ins: LiveIns, entries: list[Entry]) -> Iterator[int]:
     for entry in entries:
         yield held
         regs = entry.code.regs
-        held &= ~_units(each for each in regs if each.flags & (KILL | DEAD))
-        held |= _units(each for each in regs if each.is_def and not each.flags & DEAD)
+        held &= ~units_of(each.reg for each in regs if each.flags & (KILL | DEAD))
+        held |= units_of(each.reg for each in regs if each.is_def and not each.flags & DEAD)
 
 
 class Lender:

@@ -45,9 +45,8 @@ def live_ins(liveness: Liveness) -> dict[int, dict[VirtReg, int]]:
     live: dict[int, dict[VirtReg, int]] = defaultdict(lambda: defaultdict(int))
     for reg, interval in liveness.intervals.items():
         for lanes, part in interval.parts.items():
-            for start, end, _ in part:
-                first, stop = (slot.entry.block + (slot.kind != "B") for slot in (start, end))
-                for block in range(first, stop):
+            for segment in part:
+                for block in segment.blocks_entered:
                     live[block][reg] |= lanes
     return live
 

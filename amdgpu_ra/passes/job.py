@@ -9,15 +9,7 @@ from typing import TYPE_CHECKING
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.passes import (
-    nsa,
-    nsa_shrink,
-    sgpr_lanes,
-    sgpr_scratch,
-    sgpr_spills_2016,
-    slot_colouring,
-    whole_wave,
-)
+from amdgpu_ra.passes import sgpr_lanes, sgpr_scratch, sgpr_spills_2016, slot_colouring, whole_wave
 from amdgpu_ra.regalloc import rewriter
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
@@ -88,6 +80,17 @@ class Job:
             raise Error("this pass works on an allocation, so put greedy before it.")
         return self.runs[-1]
 
+    def reassign_nsa(self) -> None:
+        if self.allocation.editor.fn.gpu.generation in (10, 11):
+            from amdgpu_ra.passes.nsa import reassign_nsa
+
+            reassign_nsa(self.allocation)
+
+    def shrink_nsa(self) -> None:
+        from amdgpu_ra.passes.nsa_shrink import shrink_nsa
+
+        shrink_nsa(self.editor)
+
     def reassign_banks(self) -> None:
         from amdgpu_ra.passes.banks import reassign_banks
 
@@ -117,10 +120,10 @@ PASSES: dict[str, Callable[[Job], None]] = {
     "greedy<sgpr>": lambda job: job.greedy("sgpr"),
     "greedy<wwm>": lambda job: job.greedy("wwm"),
     "greedy<vgpr>": lambda job: job.greedy("vgpr"),
-    "amdgpu-nsa-reassign": lambda job: nsa.reassign_nsa(job.allocation),
+    "amdgpu-nsa-reassign": Job.reassign_nsa,
     "amdgpu-regbanks-reassign": Job.reassign_banks,
     "virtregrewriter": Job.rewrite,
-    "si-shrink-instructions": lambda job: nsa_shrink.shrink_nsa(job.editor),
+    "si-shrink-instructions": Job.shrink_nsa,
     "stack-slot-coloring": lambda job: slot_colouring.colour_slots(job.editor),
     "si-lower-sgpr-spills": Job.lower_sgpr_spills,
     "si-pre-allocate-wwm-regs": Job.preallocate,

@@ -85,8 +85,6 @@ class MadeContiguous(Event):
 
 def reassign_nsa(allocation: Allocation) -> None:
     editor = allocation.editor
-    if editor.fn.gpu.generation not in (10, 11):
-        return
     images = [entry for entry in editor.slots if entry.instruction and entry.code.has("mimg")]
     if not images:
         return

@@ -1,7 +1,7 @@
 """Which physical registers the code names, for passes that need one that it does not."""
 
 from amdgpu_ra.regalloc.editor import Editor
-from amdgpu_ra.target.registers import PhysReg, numbered
+from amdgpu_ra.target.registers import PhysReg, numbered, units_of
 
 
 def units_named(editor: Editor, written_only: bool = False) -> int:
@@ -12,10 +12,7 @@ def units_named(editor: Editor, written_only: bool = False) -> int:
         for operand in entry.instruction.regs
         if operand.is_def or not written_only
     }
-    units = 0
-    for reg in regs:
-        units |= reg.mask if isinstance(reg, PhysReg) else 0
-    return units
+    return units_of(regs)
 
 
 def units_lost_to_calls(editor: Editor) -> int:

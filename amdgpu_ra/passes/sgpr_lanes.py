@@ -26,9 +26,11 @@ from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.regalloc.spill.code import access, slot_access
 from amdgpu_ra.target.classes import reg_class
-from amdgpu_ra.target.registers import PhysReg, register
+from amdgpu_ra.target.occupancy import divide_up
+from amdgpu_ra.target.registers import PhysReg, register, units_of
 from amdgpu_ra.trace import Event, FieldSet, LiveInsSet, PassStarted
 
+LANE_WRITE, LANE_READ = "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR"
 POOL_SIZE = 10
 """The most VGPRs that carriers may take. Any more carriers are themselves spilled."""
 
@@ -87,7 +89,7 @@ def _save_callee_saved(editor: Editor) -> set[int]:
     editor.trace.append(PassStarted("si-lower-sgpr-spills"))
     slots = {reg: editor.create_slot(4, for_sgprs=True) for reg in regs}
     dword, first = reg_class("sreg_32"), editor.slots.following(editor.slots.starts[0])
-    arguments = sum({each.mask for reg, _ in fn.blocks[0].live_ins for each in reg.dwords()})
+    arguments = units_of(each for reg, _ in fn.blocks[0].live_ins for each in reg.dwords())
     for reg, slot in slots.items():
         store = access(editor, reg, dword, slot, True, debug_location(first))
         dying = RegOperand(reg, 0 if reg.mask & arguments else KILL)
@@ -138,13 +140,13 @@ class _Lowering:
         physical, wave_size = slot in self._saved, self._editor.fn.gpu.wave_size
         handed_out = self._handed_out[physical]
         first, stop = len(handed_out), len(handed_out) + self._sizes[slot]
-        if not self._has_room(
-            physical, carriers=-(-stop // wave_size), have=-(-first // wave_size)
-        ):
+        have, carriers = divide_up(first, wave_size), divide_up(stop, wave_size)
+        if not self._has_room(physical, carriers, have):
             return ()
         for number in range(first, stop):
             lane = number % wave_size
-            handed_out.append((handed_out[-1][0] if lane else self._new_carrier(physical), lane))
+            carrier = handed_out[-1][0] if lane else self._new_carrier(physical)
+            handed_out.append((carrier, lane))
         return tuple(handed_out[first:])
 
     def _has_room(self, physical: bool, carriers: int, have: int) -> bool:
@@ -182,13 +184,11 @@ class _Lowering:
             editor.trace.append(LanesGiven(slot, self._lanes[slot], slot in self._saved))
         if not (lanes := self._lanes[slot]) or not isinstance(operand.reg, PhysReg):
             return
-        name = "SI_SPILL_S32_TO_VGPR" if is_store else "SI_RESTORE_S32_FROM_VGPR"
-        moves = [
-            editor.build(name, operands, debug_location(entry))
-            for operands in (lane_writes if is_store else lane_reads)(
-                operand.reg, operand.flags & KILL, lanes
-            )
-        ]
+        if is_store:
+            name, lists = LANE_WRITE, lane_writes(operand.reg, operand.flags & KILL, lanes)
+        else:
+            name, lists = LANE_READ, lane_reads(operand.reg, lanes)
+        moves = [editor.build(name, operands, debug_location(entry)) for operands in lists]
         # The first write or the last read keeps the index of the instruction that it replaces.
         if is_store:
             editor.replace(entry, moves[0])
@@ -224,14 +224,11 @@ class _Lowering:
             editor.insert_before(entry, start)
             editor.refresh(carrier)
         in_lanes = {str(slot) for slot, lanes in self._lanes.items() if lanes}
-        editor.apply(
-            FieldSet(
-                None, "stack", [each for each in editor.fn.stack if each["id"] not in in_lanes]
-            )
-        )
+        stack = [each for each in editor.fn.stack if each["id"] not in in_lanes]
+        editor.apply(FieldSet(None, "stack", stack))
         self._move_exec_copy()
         pool = self._spare[::-1][: min(len(self._first_use), POOL_SIZE)]
-        return sum(each.mask for each in pool)
+        return units_of(pool)
 
     def _move_exec_copy(self) -> None:
         """The SGPRs for saving EXEC sat at the top of the budget. Now it is known what is free."""
@@ -262,7 +259,7 @@ def lane_writes(whole: PhysReg, kill: int, lanes: tuple[Lane, ...]) -> list[list
     return moves
 
 
-def lane_reads(whole: PhysReg, _: int, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
+def lane_reads(whole: PhysReg, lanes: tuple[Lane, ...]) -> list[list[Operand]]:
     moves: list[list[Operand]] = [
         [RegOperand(dword, DEF), RegOperand(carrier), str(lane)]
         for dword, (carrier, lane) in zip(whole.dwords(), lanes, strict=False)

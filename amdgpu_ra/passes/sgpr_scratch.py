@@ -22,7 +22,13 @@ from amdgpu_ra.errors import OutOfRegistersError
 from amdgpu_ra.ir.instruction import DEAD, DEF, IMPLICIT, KILL, Instruction, Operand, RegOperand
 from amdgpu_ra.passes.borrowing import Lender, SgprSpill, replace_with, sgpr_spills, vgpr_access
 from amdgpu_ra.passes.physical import registers_in
-from amdgpu_ra.passes.sgpr_lanes import lane_reads, lane_writes, reserved_for_exec
+from amdgpu_ra.passes.sgpr_lanes import (
+    LANE_READ,
+    LANE_WRITE,
+    lane_reads,
+    lane_writes,
+    reserved_for_exec,
+)
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.target.registers import PhysReg, register
@@ -170,15 +176,15 @@ class _Trip:
         if spill.is_store:
             dies = spill.entry.code.regs[0].flags & KILL
             for operands in lane_writes(spill.register, dies, lanes):
-                self._add("SI_SPILL_S32_TO_VGPR", *operands)
+                self._add(LANE_WRITE, *operands)
         self._access(spill.slot, spill.is_store)
         if twice:
             self._invert()
             self._access(spill.slot, spill.is_store)
             self._invert()
         if not spill.is_store:
-            for operands in lane_reads(spill.register, 0, lanes):
-                self._add("SI_RESTORE_S32_FROM_VGPR", *operands)
+            for operands in lane_reads(spill.register, lanes):
+                self._add(LANE_READ, *operands)
 
     def _if_dead(self, flag: int) -> list[Operand]:
         """A dead VGPR is said to be live for the trip, or LLVM's verifier rejects its store."""

@@ -13,11 +13,11 @@ from amdgpu_ra.ir.instruction import DEF, IMPLICIT, KILL, UNDEF, Instruction, Op
 from amdgpu_ra.ir.reserved import callee_saved
 from amdgpu_ra.passes.borrowing import Lender, SgprSpill, replace_with, sgpr_spills, vgpr_access
 from amdgpu_ra.passes.physical import registers_in, units_lost_to_calls, units_named
-from amdgpu_ra.passes.sgpr_lanes import add_live_ins, lane_reads, lane_writes
+from amdgpu_ra.passes.sgpr_lanes import LANE_READ, LANE_WRITE, add_live_ins, lane_reads, lane_writes
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.target.occupancy import round_up
-from amdgpu_ra.target.registers import PhysReg, register
+from amdgpu_ra.target.registers import PhysReg, register, units_of
 from amdgpu_ra.trace import Event, FieldSet, PassStarted
 
 LANES = 64
@@ -122,14 +122,17 @@ class _Lowering:
     def expand(self, spill: SgprSpill) -> None:
         editor, location = self._editor, debug_location(spill.entry)
         places = [self._place(spill.slot, dword) for dword in range(spill.register.width)]
-        busy = spill.busy | sum(each.mask for each in self._carriers.values() if each)
+        busy = spill.busy | units_of(self._carriers.values())
         temporary = self._lender.vgpr(busy)
         # Without a carrier, a reload reads lane 0 of the temporary.
         lanes = tuple(
             (each.carrier, each.lane) if each.carrier else (temporary, 0) for each in places
         )
-        dies = spill.entry.code.regs[0].flags & (KILL | UNDEF)
-        moves = (lane_writes if spill.is_store else lane_reads)(spill.register, dies, lanes)
+        if spill.is_store:
+            dies = spill.entry.code.regs[0].flags & (KILL | UNDEF)
+            moves = lane_writes(spill.register, dies, lanes)
+        else:
+            moves = lane_reads(spill.register, lanes)
         code = [
             instruction
             for place, operands in zip(places, moves, strict=True)
@@ -155,7 +158,7 @@ class _Lowering:
     ) -> list[Instruction]:
         """The code for one dword, given the operands of its lane instruction."""
         editor, location = self._editor, debug_location(spill.entry)
-        name = "SI_SPILL_S32_TO_VGPR" if spill.is_store else "SI_RESTORE_S32_FROM_VGPR"
+        name = LANE_WRITE if spill.is_store else LANE_READ
         if place.carrier:
             return [editor.build(name, operands, location)]
         if place not in self._scratch:

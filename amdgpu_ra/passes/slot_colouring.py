@@ -33,7 +33,7 @@ def colour_slots(editor: Editor) -> None:
     ]
     traffic = dict.fromkeys(sorted(spans), 0.0)
     for entry, slot in accesses:
-        traffic[slot] = f32(traffic[slot] + f32(editor.relative(editor.frequencies[entry.block])))
+        traffic[slot] = f32(traffic[slot] + f32(editor.runs_of(entry.block)))
     objects = {int(each["id"]): each for each in editor.fn.stack}
     places: dict[int, int] = {}
     for kind in {objects[slot]["stack-id"] for slot in spans}:
@@ -42,6 +42,17 @@ def colour_slots(editor: Editor) -> None:
     if all(slot == place for slot, place in places.items()):
         return
 
+    _resize(editor, places)
+    for entry, slot in accesses:
+        if places[slot] != slot:
+            editor.overwrite(entry, _moved(entry.code, places[slot]))
+    for entry, _ in accesses:
+        _drop_round_trip(editor, entry)
+
+
+def _resize(editor: Editor, places: dict[int, int]) -> None:
+    """Make each place as large as the largest slot in it, and drop the slots that are left."""
+    objects = {int(each["id"]): each for each in editor.fn.stack}
     sizes: dict[int, int] = {}
     for slot, place in places.items():
         sizes[place] = max(sizes.get(place, 0), int(objects[slot]["size"]))
@@ -55,11 +66,6 @@ def colour_slots(editor: Editor) -> None:
         if id in sizes or id not in places
     ]
     editor.apply(FieldSet(None, "stack", stack))
-    for entry, slot in accesses:
-        if places[slot] != slot:
-            editor.overwrite(entry, _moved(entry.code, places[slot]))
-    for entry, _ in accesses:
-        _drop_round_trip(editor, entry)
 
 
 def _share(spans: dict[int, list[tuple[Slot, Slot]]]) -> dict[int, int]:

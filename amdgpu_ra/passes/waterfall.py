@@ -164,7 +164,8 @@ def _surround(
 def _in_vgprs(editor: Editor, operand: RegOperand, before: list[Instruction]) -> VirtReg:
     """The operand as a whole virtual VGPR tuple. Adds a copy to `before` if it takes one."""
     fn, reg, bits = editor.fn, operand.reg, 16 * operand.lanes.bit_count()
-    wanted = reg_class(f"vreg_{bits}{'_align2' * fn.gpu.unified_file}" if bits > 32 else "vgpr_32")
+    aligned = "_align2" if fn.gpu.unified_file else ""
+    wanted = reg_class(f"vreg_{bits}{aligned}" if bits > 32 else "vgpr_32")
     if _kind(fn, operand) != "vgpr":
         reason = "it may be in AGPRs"
     elif not isinstance(reg, VirtReg) or operand.sub or not operand.reads:
@@ -189,7 +190,8 @@ def _match_first_lane(at: int, width: int, mask: str, narrows: bool) -> str:
             compare = f"V_CMP_EQ_U32_e64 {scalar}, {vector}"
         else:
             for dword in (first, first + 1):
-                target = f"{'undef ' * (dword == 0)}{scalar}.sub{dword}:sgpr_{32 * width}"
+                undef = "undef " if dword == 0 else ""
+                target = f"{undef}{scalar}.sub{dword}:sgpr_{32 * width}"
                 lines.append(f"{target} = V_READFIRSTLANE_B32 {vector}.sub{dword}")
             pair = f".sub{first}_sub{first + 1}" if width > 2 else ""
             compare = f"V_CMP_EQ_U64_e64 {scalar}{pair}, {vector}{pair}"

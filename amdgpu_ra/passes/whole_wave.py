@@ -13,10 +13,12 @@ from amdgpu_ra.ir.instruction import (
     KILL,
     RENAMABLE,
     Instruction,
+    Operand,
     RegOperand,
     VirtReg,
 )
 from amdgpu_ra.passes.physical import units_named
+from amdgpu_ra.passes.sgpr_lanes import LANE_WRITE
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.events import Blocker, RunStarted, Searched
@@ -28,7 +30,6 @@ from amdgpu_ra.target.registers import PhysReg, register
 from amdgpu_ra.trace import PassStarted
 
 _SCC = register("scc")
-_LANE_MOVES = ("SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR")
 
 
 def preallocate_whole_wave(editor: Editor) -> list[Allocation]:
@@ -55,16 +56,18 @@ def preallocate_whole_wave(editor: Editor) -> list[Allocation]:
 
 def _written_in_whole_wave_mode(editor: Editor) -> list[VirtReg]:
     found: dict[VirtReg, None] = {}
+    classes = editor.fn.classes
     for block in editor.cfg.order:
         inside = False
         for entry in editor.slots.in_block(block):
             if "_STRICT_W" in (name := entry.code.opcode.name):
                 inside = name.startswith("ENTER")
-            elif inside and name != _LANE_MOVES[0]:
+            elif inside and name != LANE_WRITE:
                 for operand in entry.code.regs:
                     reg = operand.reg
-                    if operand.flags & (DEF | IMPLICIT) == DEF and isinstance(reg, VirtReg):
-                        found |= {reg: None} if editor.fn.classes[reg].kind == "vgpr" else {}
+                    is_result = operand.flags & (DEF | IMPLICIT) == DEF
+                    if is_result and isinstance(reg, VirtReg) and classes[reg].kind == "vgpr":
+                        found[reg] = None
     return list(found)
 
 
@@ -78,28 +81,25 @@ def lower_whole_wave_copies(editor: Editor) -> None:
     if saved is None:
         raise Error(f"{editor.fn.name} needs sgprForEXECCopy in its machineFunctionInfo.")
     mask, whole = register("exec" if bits == 64 else "exec_lo"), register("exec")
+    move = f"S_MOV_B{bits}"
+    effects = [
+        RegOperand(whole, DEF | IMPLICIT),
+        RegOperand(_SCC, DEF | IMPLICIT | DEAD),
+        RegOperand(whole, IMPLICIT),
+    ]
     for entry in copies:
         if _scc_is_live(editor, entry):
-            editor.insert_before(
-                entry,
-                editor.build(f"S_MOV_B{bits}", [RegOperand(saved, DEF), RegOperand(mask, KILL)]),
-            )
-            editor.insert_before(
-                entry, editor.build(f"S_MOV_B{bits}", [RegOperand(mask, DEF), "-1"])
-            )
-        else:
-            effects = [
-                RegOperand(whole, DEF | IMPLICIT),
-                RegOperand(_SCC, DEF | IMPLICIT | DEAD),
-                RegOperand(whole, IMPLICIT),
+            switch_on = [
+                editor.build(move, [RegOperand(saved, DEF), RegOperand(mask, KILL)]),
+                editor.build(move, [RegOperand(mask, DEF), "-1"]),
             ]
-            editor.insert_before(
-                entry,
-                editor.build(f"S_OR_SAVEEXEC_B{bits}", [RegOperand(saved, DEF), "-1", *effects]),
-            )
-        editor.insert_after(
-            entry, editor.build(f"S_MOV_B{bits}", [RegOperand(mask, DEF), RegOperand(saved, KILL)])
-        )
+        else:
+            operands: list[Operand] = [RegOperand(saved, DEF), "-1", *effects]
+            switch_on = [editor.build(f"S_OR_SAVEEXEC_B{bits}", operands)]
+        for each in switch_on:
+            editor.insert_before(entry, each)
+        restore = editor.build(move, [RegOperand(mask, DEF), RegOperand(saved, KILL)])
+        editor.insert_after(entry, restore)
         editor.replace(entry, Instruction(entry.code.id, opcode("COPY"), entry.code.operands))
 
 

@@ -90,12 +90,12 @@ class Allocation:
             for segment in zip(row.starts, row.ends, row.owners, strict=True)
         }
         missing = {
-            f"the map has {e[3]} in {self.register_map[e[3]].short}, but the matrix does not"
-            for e in mapped - held
+            f"the map has {reg} in {self.register_map[reg].short}, but the matrix does not"
+            for _, _, _, reg in mapped - held
         }
         stale = {
-            f"the matrix has {e[3]} over [{e[1]},{e[2]}), but the map does not"
-            for e in held - mapped
+            f"the matrix has {reg} over [{start},{end}), but the map does not"
+            for _, start, end, reg in held - mapped
         }
         return sorted(missing) + sorted(stale)
 

@@ -20,7 +20,7 @@ from amdgpu_ra.ir.instruction import (
 from amdgpu_ra.regalloc.events import IntervalChanged
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.opcodes import opcode
-from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.target.registers import units_of
 from amdgpu_ra.trace import (
     ClassChanged,
     Edit,
@@ -41,10 +41,8 @@ class Editor(Liveness):
         super().__init__(fn.copy())
         self.trace = Trace()
         self.frequencies = block_frequencies(fn, self.cfg)
-        self.written_units = 0
+        self.written_units = units_of(reg for reg, entries in self.writers.items() if entries)
         """The physical units that the function itself writes."""
-        for reg in self.writers:
-            self.written_units |= reg.mask if isinstance(reg, PhysReg) and self.writers[reg] else 0
         self.parents: dict[VirtReg, VirtReg] = {}
         # What one greedy run leaves for the next.
         self.hints: dict[VirtReg, tuple[Register, ...]] = {r: (h,) for r, h in fn.hints.items()}
@@ -85,6 +83,10 @@ class Editor(Liveness):
     def relative(self, frequency: float) -> float:
         """A frequency, or a sum of them, in runs of the entry block."""
         return frequency / self.frequencies[0]
+
+    def runs_of(self, block: int) -> float:
+        """How often a block runs for one run of the entry: the cost of an instruction in it."""
+        return self.relative(self.frequencies[block])
 
     # Instructions
 

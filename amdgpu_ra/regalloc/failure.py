@@ -11,7 +11,7 @@ from amdgpu_ra.target.registers import PhysReg, file_mask
 
 def out_of_registers(allocation: Allocation, reg: VirtReg) -> OutOfRegistersError:
     fn, budget = allocation.editor.fn, allocation.editor.fn.budget
-    file = allocation.classes[reg].kind.replace("av", "vgpr")
+    file = allocation.classes[reg].file
     limit = getattr(budget, f"{file}s")
     source = budget.sgpr_source if file == "sgpr" else budget.vgpr_source
     usable = (allocation.allocatable & file_mask(file, limit)).bit_count() // 2
@@ -45,10 +45,12 @@ def _need(allocation: Allocation, entry: Entry, file: str) -> int:
     inputs, results = set(), set()
     for operand in entry.code.regs:
         reg = operand.reg
-        if isinstance(reg, VirtReg) and allocation.classes[reg].kind.replace("av", "vgpr") == file:
+        if isinstance(reg, VirtReg) and allocation.classes[reg].file == file:
             lanes = {(reg, bit // 2) for bit in range(64) if operand.lanes >> bit & 1}
-            results |= lanes if operand.is_def else set()
-            inputs |= lanes if operand.reads or operand.flags & EARLY_CLOBBER else set()
+            if operand.is_def:
+                results |= lanes
+            if operand.reads or operand.flags & EARLY_CLOBBER:
+                inputs |= lanes
     widest = max((reg.width for reg, _ in inputs | results), default=0)
     return max(len(inputs), len(results), widest)
 
@@ -64,10 +66,14 @@ def _in_the_way(allocation: Allocation, reg: VirtReg) -> str:
         str(allocation.original(each)) for each in blockers.values() if isinstance(each, VirtReg)
     ]
     names = list(dict.fromkeys(ranges))
-    held = ", ".join(names[:6]) + ", ..." * (len(names) > 6)
-    causes = [f"is held by values that are needed there too ({held})"] * bool(names)
-    causes += ["is named by the code"] * (Fixed.OPERAND in blockers.values())
-    causes += ["is overwritten by a call"] * (Fixed.CALL in blockers.values())
+    causes = []
+    if names:
+        held = ", ".join(names if len(names) <= 6 else [*names[:6], "..."])
+        causes.append(f"is held by values that are needed there too ({held})")
+    if Fixed.OPERAND in blockers.values():
+        causes.append("is named by the code")
+    if Fixed.CALL in blockers.values():
+        causes.append("is overwritten by a call")
     return f"each place that it fits {' or '.join(causes)}"
 
 

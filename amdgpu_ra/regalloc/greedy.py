@@ -14,7 +14,7 @@ from amdgpu_ra.regalloc.split.region import try_split_around_hint
 from amdgpu_ra.regalloc.split.strategy import try_split
 from amdgpu_ra.regalloc.turn import Stuck, Turn
 from amdgpu_ra.regalloc.weights import weigh_all
-from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.target.registers import PhysReg, units_of
 from amdgpu_ra.trace import PassStarted
 
 
@@ -102,10 +102,8 @@ def seed_queue(allocation: Allocation) -> bool:
         return False
     allocation.emit(PassStarted(f"greedy<{allocation.name}>"))
     editor.slots.pack()
-    units = 0
-    for reg_class in {allocation.classes[reg] for reg in regs}:
-        for register in allocation.class_order(reg_class).registers:
-            units |= register.mask
+    classes = {allocation.classes[reg] for reg in regs}
+    units = units_of(each for one in classes for each in allocation.class_order(one).registers)
     intervals = tuple(allocation.intervals[reg] for reg in regs)
     fixed = allocation.matrix.fixed_in(units)
     allocation.emit(RunStarted(allocation.name, allocation.allocatable, intervals, fixed))

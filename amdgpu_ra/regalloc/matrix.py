@@ -14,9 +14,7 @@ from amdgpu_ra.analysis.slots import Entry, Slot
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc.events import Blocker, Fixed
 from amdgpu_ra.regalloc.memo import Memo
-from amdgpu_ra.target.registers import PhysReg
-
-_HIGH_HALVES = int("01" * 32, 2)
+from amdgpu_ra.target.registers import HIGH_HALVES, PhysReg, units_of
 
 Spans = list[tuple[Slot, Slot]]
 Cells = list[tuple[int, Spans]]
@@ -48,12 +46,10 @@ class Matrix:
         named = {reg for refs in (liveness.writers, liveness.readers) for reg in refs}
         named.update(reg for reg, _ in liveness.fn.blocks[0].live_ins)
         self._named = [reg for reg in named if isinstance(reg, PhysReg) and reg.file != "special"]
-        self._named_units = 0
-        for reg in self._named:
-            self._named_units |= reg.mask
+        self._named_units = units_of(self._named)
         masks = {lanes for each in liveness.intervals.values() for lanes in each.parts}
         masks.update(reg.lanes for reg in self._named)
-        has_halves = any((lanes ^ lanes >> 1) & _HIGH_HALVES for lanes in masks)
+        has_halves = any((lanes ^ lanes >> 1) & HIGH_HALVES for lanes in masks)
         self.grain = 1 if has_halves else 2
         """Units to a row. A function without 16-bit values needs only a row for each dword."""
         self._fixed: dict[int, LiveRange] = {}

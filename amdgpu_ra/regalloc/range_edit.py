@@ -11,7 +11,7 @@ from amdgpu_ra.regalloc.policies import Stage
 from amdgpu_ra.regalloc.remat import is_repeatable, may_trap
 from amdgpu_ra.regalloc.weights import weigh
 from amdgpu_ra.target.classes import RegClass, constrain, widened
-from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.target.registers import PhysReg, units_of
 from amdgpu_ra.trace import Event
 
 _MUST_STAY = frozenset(("store", "call", "terminator", "side_effects"))
@@ -140,18 +140,13 @@ class RangeEdit:
         physical = [each for each in instruction.regs if isinstance(each.reg, PhysReg)]
         if is_source:
             self._keep_as_source(entry, results[0])
-        elif any(
-            isinstance(op.reg, PhysReg) and op.reads and op.reg.mask & self.allocation.allocatable
-            for op in physical
-        ):
+        elif units_of(each.reg for each in physical if each.reads) & self.allocation.allocatable:
             self.editor.replace(entry, self.editor.build("KILL", physical))
         else:
             self.editor.remove(entry)
-        if any(
-            isinstance(op.reg, PhysReg) and self.allocation.matrix.is_named(op.reg)
-            for op in physical
-        ):
-            self.allocation.matrix.forget_fixed()
+        matrix = self.allocation.matrix
+        if any(isinstance(op.reg, PhysReg) and matrix.is_named(op.reg) for op in physical):
+            matrix.forget_fixed()
         for reg in results:
             if self.editor.is_used(reg):
                 self._drop_value(reg, entry)

@@ -65,9 +65,8 @@ def _add_live_ins(allocation: Allocation) -> None:
     for reg, register in allocation.register_map.items():
         interval = allocation.intervals[reg]
         for lanes, part in interval.parts.items():
-            for start, end, _ in part:
-                first = start.entry.block + (start.number & 3 != 0)
-                for block in range(first, end.entry.block + (end.number & 3 != 0)):
+            for segment in part:
+                for block in segment.blocks_entered:
                     added[block][register] |= lanes if interval.subranges else -1
     for block, live in added.items():
         for register, old in editor.fn.blocks[block].live_ins:

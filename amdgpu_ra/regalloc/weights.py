@@ -75,7 +75,7 @@ def access_cost(
             writes |= operand.is_def
             # Writing one part means loading the others first.
             reads |= not operand.flags & UNDEF and (not operand.is_def or operand.sub is not None)
-    cost = f32((reads + writes) * editor.relative(editor.frequencies[block]))
+    cost = f32((reads + writes) * editor.runs_of(block))
     main, end = allocation.intervals[reg].main, editor.slots.end(block)
     if writes and editor.cfg.exits_loop(block) and main.value_before(end):
         cost = f32(cost * 3)  # Written where a loop ends and live afterwards, like a loop counter.

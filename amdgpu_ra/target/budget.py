@@ -64,7 +64,8 @@ def sgprs_for_waves(gpu: Gpu, waves: int, trap_handler: bool = True) -> int:
     """The most SGPRs that a wave can hold if `waves` are to fit, the reserve included."""
     if gpu.generation >= 10:
         return 108
-    return min((800 // waves - 16 * trap_handler) // 16 * 16, 112)
+    share = 800 // waves - (16 if trap_handler else 0)
+    return min(share // 16 * 16, 112)
 
 
 def _vgpr_floor(gpu: Gpu, waves: int) -> int:

@@ -7,6 +7,7 @@ from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.target.registers import PhysReg, SubReg, all_subregs, expand
 from amdgpu_ra.target.tables import register_table
 
+VECTOR_KINDS = ("vgpr", "agpr", "av")
 _KINDS = {4: "vgpr", 8: "agpr", 12: "av", 16: "sgpr"}
 _WIDENS = re.compile(
     r"(?:[va]gpr_(?=32)|[va]reg_)((?:32|64|96|128|160|192|256|512|1024)(_align2)?)"
@@ -25,6 +26,8 @@ class RegClass:
         self.width: int = (self.units + 1) // 2
         self.kind = _KINDS.get(flags & 28, "mixed")
         """`sgpr`, `vgpr`, `agpr`, or `av` for a class that spans both vector files."""
+        self.file = "vgpr" if self.kind == "av" else self.kind
+        """The file that it counts towards."""
         self.allocatable = bool(allocatable)
         self.priority: int = priority
         self.always_global = bool(always_global)

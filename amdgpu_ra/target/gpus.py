@@ -39,7 +39,9 @@ class Gpu:
         """Which of the opcode table's four columns of operand classes applies."""
         if self.wave_size == 32:
             return 3
-        return 2 if self.unified_file else 1 if self.has_agprs else 0
+        if self.unified_file:
+            return 2
+        return 1 if self.has_agprs else 0
 
     def __str__(self) -> str:
         return self.name

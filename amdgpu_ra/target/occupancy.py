@@ -22,7 +22,8 @@ class Occupancy:
         return min(self.limits, key=self.limits.__getitem__)
 
     def __repr__(self) -> str:
-        return f"{self.waves} wave{'s' * (self.waves != 1)} per SIMD, limited by {self.limiter}"
+        waves = "1 wave" if self.waves == 1 else f"{self.waves} waves"
+        return f"{waves} per SIMD, limited by {self.limiter}"
 
 
 def round_up(count: int, granule: int) -> int:
@@ -51,7 +52,8 @@ def occupancy_by_sgprs(gpu: Gpu, sgprs: int) -> int:
     """Waves that fit when each holds `sgprs`, extras included. From gfx10 on, all do."""
     if gpu.generation >= 10:
         return gpu.max_waves
-    waves = 10 if sgprs <= 80 else 9 if sgprs <= 88 else 8 if sgprs <= 100 else 7
+    steps = (80, 10), (88, 9), (100, 8)
+    waves = next((waves for most, waves in steps if sgprs <= most), 7)
     return min(gpu.max_waves, waves)
 
 

@@ -7,7 +7,7 @@ high half of a dword takes the lower bit. These lanes have nothing to do with a 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -17,6 +17,8 @@ from amdgpu_ra.target.tables import register_table
 FIRST_DWORD = {"sgpr": 0, "vcc": 106, "ttmp": 108, "vgpr": 256, "agpr": 512}
 FIRST_SPECIAL_DWORD = 128
 UNIT_COUNT = 2 * 768
+HIGH_HALVES = int("01" * (UNIT_COUNT // 2), 2)
+"""The first unit of each dword, in a mask of lanes or of units."""
 
 _NUMBERED = re.compile(r"(sgpr|vgpr|agpr|ttmp)(\d+)(_.*)?")
 
@@ -173,17 +175,22 @@ def register_at(unit: int, units: int) -> PhysReg | None:
     for name, place in _specials().items():
         if place == (unit, units):
             return find_register(name)
-    file = max((each for each in FIRST_DWORD if 2 * FIRST_DWORD[each] <= unit), key=_first_dword)
-    return None if unit % 2 else numbered(file, unit // 2 - FIRST_DWORD[file], units // 2)
-
-
-def _first_dword(file: str) -> int:
-    return FIRST_DWORD[file]
+    first, file = max((first, file) for file, first in FIRST_DWORD.items() if 2 * first <= unit)
+    return None if unit % 2 else numbered(file, unit // 2 - first, units // 2)
 
 
 def file_mask(file: str, count: int) -> int:
     """The units of the first `count` dwords of a file."""
     return ((1 << 2 * count) - 1) << 2 * FIRST_DWORD[file]
+
+
+def units_of(registers: Iterable[object]) -> int:
+    """The mask of all the units that the physical ones among these registers take."""
+    units = 0
+    for each in registers:
+        if isinstance(each, PhysReg):
+            units |= each.mask
+    return units
 
 
 def expand(runs: str) -> Iterator[PhysReg]:

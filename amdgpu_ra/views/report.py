@@ -70,9 +70,7 @@ def _pictures(facts: Diagnosis) -> Iterator[Picture]:
     result = facts.result
     for pool in pools_that_matter(facts):
         for file in pool.files:
-            if any(
-                each.kind.replace("av", "vgpr") == file for each in result.before.classes.values()
-            ):
+            if any(each.file == file for each in result.before.classes.values()):
                 yield plots.pressure(result.before if facts.failure else result, file)
                 yield plots.peak(result, file)
 

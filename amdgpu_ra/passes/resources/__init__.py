@@ -129,7 +129,7 @@ def _with_callees(
     is_open = len(known) < len(own.callees)
     # An unknown callee might be any function in the file.
     group = [own, *(callable_ if is_open else known)]
-    frames = [assumed * is_open, *(each.scratch_bytes for each in known)]
+    frames = [assumed if is_open else 0, *(each.scratch_bytes for each in known)]
     return replace(
         own,
         vgprs=max(each.vgprs for each in group),

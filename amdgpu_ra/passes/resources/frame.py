@@ -1,6 +1,7 @@
 """What LLVM's frame lowering (prologepilog) will do, worked out on sets of registers alone."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reserved import allocatable, callee_saved, top_registers
@@ -11,7 +12,14 @@ from amdgpu_ra.passes.resources.steps import Claimed, KeptInRegisters, MovedDown
 from amdgpu_ra.passes.resources.survey import FLAT_SCRATCH, Survey
 from amdgpu_ra.target.budget import KERNELS
 from amdgpu_ra.target.occupancy import round_up
-from amdgpu_ra.target.registers import PhysReg, file_mask, find_register, numbered, register
+from amdgpu_ra.target.registers import (
+    PhysReg,
+    file_mask,
+    find_register,
+    numbered,
+    register,
+    units_of,
+)
 
 _VECTOR_FILES = file_mask("vgpr", 256) | file_mask("agpr", 256)
 
@@ -142,9 +150,7 @@ class Frame:
         else:
             for what in values:
                 self._add_slot(self._objects, what)
-            busy = self._protected
-            for reg, _ in self._fn.blocks[0].live_ins:
-                busy |= reg.mask
+            busy = self._protected | units_of(reg for reg, _ in self._fn.blocks[0].live_ins)
             dead = registers_in(allocatable(self._fn) & ~busy, "vgpr")
             self._claim(dead[0] if dead else None, f"storing {values[0]}")
 
@@ -154,9 +160,10 @@ class Frame:
             home = self._saves if slot in self._saves else self._objects
             if slot not in home:
                 continue
-            file, dwords = "vgpr" if spilled[0].file == "agpr" else "agpr", home[slot].size // 4
+            file = "vgpr" if spilled[0].file == "agpr" else "agpr"
+            dwords = home[slot].size // 4
             unused = self._unused(file, avoid=self._protected)
-            regs = tuple(reg for _, reg in zip(range(dwords), unused, strict=False))
+            regs = tuple(islice(unused, dwords))
             reached = max(each.width for each in spilled)
             for dword, reg in zip(reversed(range(dwords)), regs, strict=False):
                 self._free &= ~reg.mask

@@ -1,13 +1,13 @@
 """One pass over allocated code, which notes all that the final counts depend on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import IMPLICIT, Instruction, Register
 from amdgpu_ra.passes.resources.exec_folding import folded_mask
 from amdgpu_ra.regalloc.spill.code import slot_access
-from amdgpu_ra.target.registers import PhysReg, preserved_by, register
+from amdgpu_ra.target.registers import PhysReg, preserved_by, register, units_of
 
 INDIRECT = "a function pointer"
 FLAT_SCRATCH = register("flat_scr")
@@ -61,9 +61,9 @@ def survey(fn: Function) -> Survey:
             else:
                 named.update(regs)
             _note_kind(found, each, regs)
-    found.named = _units(named | mentioned)
-    found.only_mentioned = found.named & ~_units(named)
-    found.written = _units(written)
+    found.named = units_of(named | mentioned)
+    found.only_mentioned = found.named & ~units_of(named)
+    found.written = units_of(written)
     return found
 
 
@@ -79,13 +79,6 @@ def _instructions(fn: Function) -> Iterator[Instruction]:
                 yield each.with_operands("$exec" if op in gone else op for op in each.operands)
             else:
                 yield each
-
-
-def _units(regs: Iterable[Register]) -> int:
-    units = 0
-    for reg in regs:
-        units |= reg.mask if isinstance(reg, PhysReg) else 0
-    return units
 
 
 def _is_stack_object(operand: object) -> bool:
@@ -108,7 +101,7 @@ def _note_kind(found: Survey, instruction: Instruction, regs: list[Register]) ->
         for kept in map(preserved_by, words):
             found.lost_to_calls |= 0 if kept is None else ~kept
     elif "return" in traits:
-        found.returned |= _units(regs)
+        found.returned |= units_of(regs)
     elif instruction.opcode.is_copy and len(regs) > 1:
         to, source = (each.file if isinstance(each, PhysReg) else "" for each in regs[:2])
         found.copies_through_vgpr |= to == "agpr" and source != "vgpr"

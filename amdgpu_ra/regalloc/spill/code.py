@@ -62,4 +62,5 @@ def stack_pointer(fn: Function) -> PhysReg:
 
 def memory_operand(slot: int, bits: int, is_store: bool) -> str:
     action = f"store (s{bits}) into" if is_store else f"load (s{bits}) from"
-    return f" :: ({action} %stack.{slot}{', align 4' * (bits > 32)}, addrspace 5)"
+    alignment = ", align 4" if bits > 32 else ""
+    return f" :: ({action} %stack.{slot}{alignment}, addrspace 5)"

@@ -48,9 +48,8 @@ def _hoist(
     added = {block: reg for block, reg in chosen.items() if isinstance(reg, VirtReg)}
     if not removed:
         return
-    old, new = (
-        sum(editor.frequencies[b] for b in blocks) for blocks in ([e.block for e in removed], added)
-    )
+    old = sum(editor.frequencies[entry.block] for entry in removed)
+    new = sum(editor.frequencies[block] for block in added)
     ids = tuple(entry.code.id for entry in removed)
     allocation.emit(
         StoresHoisted(slot, ids, tuple(added), editor.relative(old), editor.relative(new))

@@ -41,7 +41,8 @@ def recompute_reads(edit: RangeEdit, regs: list[VirtReg], snippet_copies: set[En
         for value in editor.intervals[reg].main.values():
             if not is_join(value) and (reg, value) not in needed:
                 editor.flag_results(value.entry, reg, DEAD)
-                dead += [value.entry] * all_results_dead(value.entry.code)
+                if all_results_dead(value.entry.code):
+                    dead.append(value.entry)
     edit.remove_dead(dead, tuple(regs))
 
 
@@ -63,7 +64,7 @@ def _recompute(edit: RangeEdit, reg: VirtReg, entry: Entry) -> bool:
         new = edit.create(original, constrain(wide, allocation.classes[reg], None))
         instruction = remat.repeat(allocation, source, new, location)
         reader = entry.code.changing(reg, lambda op: op if op.is_def else op.with_reg(new))
-    cost = editor.relative(editor.frequencies[entry.block])
+    cost = editor.runs_of(entry.block)
     allocation.emit(Rematerialized(new, instruction.id, reader.id, cost))
     editor.insert_before(entry, instruction)
     editor.replace(entry, reader)

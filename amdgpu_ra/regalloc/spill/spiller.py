@@ -44,13 +44,15 @@ class Spiller:
         for entry in self.editor.references(reg) if self.original is not reg else ():
             if (sibling := self._sibling(entry, reg)) and self._is_snippet(sibling, reg):
                 self.snippet_copies.add(entry)
-                self.regs += [sibling] * (sibling not in self.regs)
+                if sibling not in self.regs:
+                    self.regs.append(sibling)
 
     def _sibling(self, entry: Entry, reg: VirtReg) -> VirtReg | None:
         """The other side, if this copies `reg` to or from a sibling."""
         other = _copy_partner(entry, reg)
-        related = isinstance(other, VirtReg) and self.allocation.original(other) is self.original
-        return other if related and isinstance(other, VirtReg) else None
+        if isinstance(other, VirtReg) and self.allocation.original(other) is self.original:
+            return other
+        return None
 
     def _is_snippet(self, sibling: VirtReg, reg: VirtReg) -> bool:
         """A piece round one instruction, which gains nothing over a reload of its own."""
@@ -132,7 +134,7 @@ class Spiller:
         return entry
 
     def _report(self, entry: Entry, is_store: bool, folded: bool) -> None:
-        cost = self.editor.relative(self.editor.frequencies[entry.block])
+        cost = self.editor.runs_of(entry.block)
         self.allocation.emit(SlotAccessed(entry.code.id, self.slot, is_store, cost, folded))
         if is_store:
             stores = self.allocation.stores
@@ -211,4 +213,7 @@ def _copy_partner(entry: Entry, reg: VirtReg) -> Register | None:
     pair = entry.code.copy_operands()
     if pair is None or pair[0].sub is not pair[1].sub:
         return None
-    return pair[1].reg if pair[0].reg is reg else pair[0].reg if pair[1].reg is reg else None
+    to, source = pair[0].reg, pair[1].reg
+    if to is reg:
+        return source
+    return to if source is reg else None

@@ -55,7 +55,10 @@ def _merge(splitter: "Splitter", value: Slot, copies: list[Entry]) -> list[Entry
     needless: list[Entry] = []
     kept: list[Entry] = []
     for entry in sorted(copies, key=lambda each: (cfg.rank.get(each.block, 0), each.number)):
-        (needless if any(dominates(one, entry) for one in kept) else kept).append(entry)
+        if any(dominates(one, entry) for one in kept):
+            needless.append(entry)
+        else:
+            kept.append(entry)
     return needless
 
 

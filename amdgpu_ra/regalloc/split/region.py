@@ -125,10 +125,8 @@ def split_around(search: Search, candidates: list[Candidate], kind: str) -> list
         return (piece, clash[side] if clash else None) if live else (REMAINDER, None)
 
     for use in uses.blocks:
-        arrival, departure = (
-            at_border(use.block, 0, use.live_in),
-            at_border(use.block, 1, use.live_out),
-        )
+        arrival = at_border(use.block, 0, use.live_in)
+        departure = at_border(use.block, 1, use.live_out)
         if arrival[0] and departure[0]:
             pass_through(splitter, use.block, *arrival, *departure)
         elif arrival[0]:

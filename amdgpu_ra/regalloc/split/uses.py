@@ -20,6 +20,10 @@ class UseBlock:
     live_out: bool
     writes: bool
 
+    @property
+    def changes_in_passing(self) -> bool:
+        return self.live_in and self.live_out and self.writes
+
 
 class Uses:
     def __init__(self, allocation: Allocation, reg: VirtReg) -> None:
@@ -65,18 +69,14 @@ class Uses:
     def spill_cost(self) -> int:
         """One load or store for each block with uses, or both if it changes a passing value."""
         return sum(
-            self.editor.frequencies[each.block]
-            * (1 + (each.live_in and each.live_out and each.writes))
+            self.editor.frequencies[each.block] * (2 if each.changes_in_passing else 1)
             for each in self.blocks
         )
 
     def looks_like_loop_counter(self) -> bool:
         cfg = self.editor.cfg
         return len(self.blocks) == 2 and any(
-            each.live_in
-            and each.live_out
-            and each.writes
-            and loop.header in cfg.successors[each.block]
+            each.changes_in_passing and loop.header in cfg.successors[each.block]
             for each in self.blocks
             if (loop := cfg.loop_of.get(each.block))
         )
