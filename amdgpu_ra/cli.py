@@ -102,13 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     run.epilog = f"Passes: {', '.join(PASSES)}."
     run.add_argument("passes", metavar="PASS[,PASS]")
     why = command("explain", _explain, "say why a kernel spills, and what would help")
-    why.add_argument("--html", metavar="OUT", help="also write a page with plots and the stepper")
-    why.add_argument("--no-advice", action="store_true", help="do not try other budgets")
-    why.add_argument("--no-llc", action="store_true", help="do not start llc to compare")
-    form = why.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="write JSON")
-    form.add_argument("--why", metavar="VALUE", help="tell the story of one spilled value")
-    form.add_argument("--sweep", action="store_true", help="add a table over waves per SIMD")
+    _add_explain_options(why)
     for each in (allocate, run, why):
         _add_input(each)
         each.add_argument(
@@ -127,6 +121,16 @@ def _parser() -> argparse.ArgumentParser:
         "--clauses", choices=CLAUSE_FORMS, default="kill", help="how to mark soft clauses"
     )
     return parser
+
+
+def _add_explain_options(why: argparse.ArgumentParser) -> None:
+    why.add_argument("--html", metavar="OUT", help="also write a page with plots and the stepper")
+    why.add_argument("--no-advice", action="store_true", help="do not try other budgets")
+    why.add_argument("--no-llc", action="store_true", help="do not start llc to compare")
+    form = why.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="write JSON")
+    form.add_argument("--why", metavar="VALUE", help="tell the story of one spilled value")
+    form.add_argument("--sweep", action="store_true", help="add a table over waves per SIMD")
 
 
 def _add_input(parser: argparse.ArgumentParser) -> None:

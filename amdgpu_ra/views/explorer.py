@@ -145,7 +145,10 @@ class OccupancyExplorer(widgets.VBox):  # type: ignore[misc]
         limits = {name: waves for name, waves in now.limits.items() if name != "waves_per_eu"}
         colours = [COLOURS["conflict" if name == now.limiter else "fixed"] for name in limits]
         drawn = bars.barh(list(limits), list(limits.values()), color=colours, height=0.6)
-        labels = [f"{waves}{' ← limit' * (name == now.limiter)}" for name, waves in limits.items()]
+        labels = [
+            f"{waves} ← limit" if name == now.limiter else str(waves)
+            for name, waves in limits.items()
+        ]
         bars.bar_label(drawn, labels, padding=3)
         bars.set(xlim=(0, top * 1.5), xticks=[], xlabel="waves that each would allow")
         bars.invert_yaxis()

@@ -88,4 +88,4 @@ def scratch_rows(store: Store) -> list[str]:
     if not store.place.startswith("%stack."):
         return []
     offsets = range(store.offset, store.offset + 4 * len(store.values), 4)
-    return [store.place + f"+{offset}" * bool(offset) for offset in offsets]
+    return [f"{store.place}+{offset}" if offset else store.place for offset in offsets]

@@ -51,7 +51,8 @@ def lanes_in(mask: int) -> str:
         parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
     if len(parts) > 4:
         return f"{len(numbers)} lanes ({', '.join(map(str, parts[:3]))}, …)"
-    return f"lane{'s' * (len(numbers) > 1)} {listed(parts)}" if numbers else "no lane"
+    noun = "lanes" if len(numbers) > 1 else "lane"
+    return f"{noun} {listed(parts)}" if numbers else "no lane"
 
 
 def active(mask: int, size: int) -> str:
@@ -60,7 +61,7 @@ def active(mask: int, size: int) -> str:
 
 def store_cells(stores: Sequence[Store]) -> list[str]:
     """Where one instruction's stores went, their offsets, their values and their lanes."""
-    more = ", …" * (len(stores) > 6)
+    more = ", …" if len(stores) > 6 else ""
     offsets = ", ".join(str(each.offset) for each in stores[:6])
     values = ", ".join(" ".join(map(dword, each.values)) for each in stores[:6])
     places = listed(list(dict.fromkeys(each.place.strip("`") for each in stores)))
@@ -91,7 +92,7 @@ def narrate(step: Step, following: Sequence[Step], cause: str) -> str:
     if step.kind == "fault":
         return "XNACK: this load faults and does nothing. Its clause will run again from the top."
     said = " ".join(_effects(step)) or _without_effect(step, following)
-    return "Replayed. " * (step.kind == "replay") + said
+    return f"Replayed. {said}" if step.kind == "replay" else said
 
 
 def _effects(step: Step) -> Iterator[str]:

@@ -8,8 +8,9 @@ from amdgpu_ra.ir.function import CERTAIN, Block, Function
 from amdgpu_ra.ir.instruction import FLAG_WORDS
 from amdgpu_ra.result import Result, overhead_kind
 from amdgpu_ra.target.registers import find_register
-from amdgpu_ra.views.markup import Markup, code_block, counted, tint
+from amdgpu_ra.views.markup import Markup, code_block, tint
 from amdgpu_ra.views.rows import FILES, Rows, Window, brief
+from amdgpu_ra.views.words import count
 
 MAX_ROWS = 200
 """Without a window, a listing stops here."""
@@ -37,14 +38,13 @@ def listing(
     picks out no row of the function. `full` keeps all that `llc` prints.
     """
     rows = Rows(subject)
-    shown = list(rows.within(window))
     wanted = {block.index for block in rows.fn.blocks} if blocks is None else set(blocks)
-    shown = [row for row in shown if rows.entries[row].block in wanted]
+    shown = [row for row in rows.within(window) if rows.entries[row].block in wanted]
     left_out = 0 if window else max(len(shown) - MAX_ROWS, 0)
     marks = [mark] if isinstance(mark, int | str) else list(mark)
     lines = list(_lines(rows, shown[: len(shown) - left_out], slots, marks, full))
     if left_out:
-        lines.append(("", f"; {counted(left_out, 'more row')}: pass window=(first, stop)", False))
+        lines.append(("", f"; {count(left_out, 'more row')}: pass window=(first, stop)", False))
     every = range(len(rows.entries))
     for each in marks:
         is_name = isinstance(each, str) and each != "spills"
@@ -73,12 +73,12 @@ def _lines(
             block = entry.block
             start = str(rows.liveness.slots.start(block)) if slots else ""
             for at, line in enumerate(_header(fn.blocks[block], full)):
-                yield start * (at == 0), line, False
+                yield start if at == 0 else "", line, False
         text = entry.code.text(fn.classes) if full else brief(entry.code, fn)
         label = str(entry.base if slots else row)
         is_marked = any(_matches(rows, row, each) for each in marks)
         for at, line in enumerate(text.split("\n")):
-            yield label * (at == 0), f"  {line}", is_marked
+            yield label if at == 0 else "", f"  {line}", is_marked
         for note in entry.notes if full else ():
             yield "", f"  {note}", False
 

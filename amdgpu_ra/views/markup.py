@@ -56,7 +56,3 @@ def folded(summary: str, body: str) -> str:
     label = f'<summary style="cursor:pointer;display:list-item">{summary}</summary>'
     inside = f'<div style="margin:4px 0 8px 18px">{body}</div>'
     return f'<details style="margin:4px 0">{label}{inside}</details>'
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -14,16 +14,16 @@ from amdgpu_ra.analysis.cfg import ControlFlow
 from amdgpu_ra.analysis.frequency import block_frequencies
 from amdgpu_ra.analysis.intervals import LiveRange
 from amdgpu_ra.analysis.pressure import dwords
-from amdgpu_ra.analysis.slots import SPACING, Slot
+from amdgpu_ra.analysis.slots import SPACING, Entry, Slot
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.result import Result
 from amdgpu_ra.views.canvas import FAINT, INK, SHADE, WIDTH, Picture, styled
 from amdgpu_ra.views.cfg_layout import NODE_HEIGHT, NODE_WIDTH, layout
-from amdgpu_ra.views.markup import counted
 from amdgpu_ra.views.palette import COLOURS
 from amdgpu_ra.views.rows import FILES, Rows, Window, checked_file, lanes_name, one_line, original
+from amdgpu_ra.views.words import count
 
 MAX_ROWS, MAX_COLUMNS, MAX_BLOCKS = 80, 64, 80
 _CHARACTER, _LINE = 0.071, 0.215
@@ -69,12 +69,9 @@ def live_ranges(
     first, last = rows.entries[shown[0]], rows.entries[shown[-1]]
     first = first if first.previous.instruction else first.previous
     entries = [each for each in rows.liveness.slots if first.number <= each.number <= last.number]
-    live = {reg: each.start for reg, each in rows.liveness.intervals.items() if each.main}
-    chosen = sorted(live, key=live.__getitem__) if registers is None else rows.registers(registers)
     columns = [
         column
-        for reg in chosen
-        if reg in live and file in (None, rows.file_of(reg))
+        for reg in _chosen(rows, registers, file)
         for column in _columns(subject, rows, reg, subranges)
         if column.part.overlaps(first.base, last.dead)
     ]
@@ -97,24 +94,42 @@ def live_ranges(
 
     for y, (entry, text) in enumerate(zip(entries, texts, strict=True)):
         row = rows.row_of.get(entry)
-        if row is None or row in marked:
-            colour, alpha = (SHADE, 1) if row is None else (COLOURS["focus"], 0.45)
-            axes.axhspan(y - 0.5, y + 0.5, color=colour, alpha=alpha, linewidth=0, zorder=0)
-        axes.axhline(y + 0.5, color=SHADE, linewidth=0.6, zorder=0)
-        label = str(entry.base) if slots else "" if row is None else str(row)
+        _shade_line(axes, y, is_header=row is None, is_marked=row in marked)
+        number = "" if row is None else str(row)
+        label = str(entry.base) if slots else number
         _code(axes, 0.52, y, label, ha="right", color=FAINT)
         _code(axes, 0.65, y, text)
-        for at, each in enumerate(files if row is not None else ()):
-            count = getattr(rows.pressures[rows.row_of[entry]], each)
-            _code(axes, right + 0.5 * at + 0.3, y, str(count), ha="center")
     _code(axes, 0.52, -1, "slot" if slots else "row", ha="right", color=FAINT)
     for at, each in enumerate(files):
-        _code(axes, right + 0.5 * at + 0.3, -1, each.upper(), ha="center")
+        _pressure_column(axes, rows, entries, each, right + 0.5 * at + 0.3)
     for at, column in enumerate(columns):
         centre = left + (edges[at] + edges[at + 1]) / 2
         _draw_range(axes, rows, column, centre, pitch, first.number, len(texts))
     assert isinstance(axes.figure, Figure)
     return Picture(axes.figure, "\n".join(f"{each.label} {each.part}" for each in columns))
+
+
+def _chosen(
+    rows: Rows, registers: Iterable[str | int | VirtReg] | None, file: str | None
+) -> list[VirtReg]:
+    """Those that are ever live, in the order given, or else in the order that they start."""
+    live = {reg: each.start for reg, each in rows.liveness.intervals.items() if each.main}
+    chosen = sorted(live, key=live.__getitem__) if registers is None else rows.registers(registers)
+    return [reg for reg in chosen if reg in live and file in (None, rows.file_of(reg))]
+
+
+def _shade_line(axes: Axes, y: int, is_header: bool, is_marked: bool) -> None:
+    if is_header or is_marked:
+        colour, alpha = (SHADE, 1) if is_header else (COLOURS["focus"], 0.45)
+        axes.axhspan(y - 0.5, y + 0.5, color=colour, alpha=alpha, linewidth=0, zorder=0)
+    axes.axhline(y + 0.5, color=SHADE, linewidth=0.6, zorder=0)
+
+
+def _pressure_column(axes: Axes, rows: Rows, entries: list[Entry], file: str, x: float) -> None:
+    _code(axes, x, -1, file.upper(), ha="center")
+    for y, entry in enumerate(entries):
+        if entry in rows.row_of:
+            _code(axes, x, y, str(getattr(rows.pressures[rows.row_of[entry]], file)), ha="center")
 
 
 def _columns(subject: Function | Result, rows: Rows, reg: VirtReg, split: bool) -> list[_Column]:
@@ -195,8 +210,9 @@ def control_flow(
     for node in drawn.nodes:
         runs = counts[node.block] / counts[0]
         size = sum(1 for _ in rows.liveness.slots.in_block(node.block))
-        note = (notes or {}).get(node.block, counted(size, "instruction"))
-        title = f"bb.{node.block}  runs {f'{runs:,.0f}' if runs >= 100 else f'{runs:.3g}'}×"
+        note = (notes or {}).get(node.block, count(size, "instruction"))
+        times = f"{runs:,.0f}" if runs >= 100 else f"{runs:.3g}"
+        title = f"bb.{node.block}  runs {times}×"
         grey = str(0.97 - min(0.025 * log2(max(runs, 1)), 0.25))
         corner = node.x - NODE_WIDTH / 2, node.y - NODE_HEIGHT / 2
         box = Rectangle(corner, NODE_WIDTH, NODE_HEIGHT, facecolor=grey, edgecolor=FAINT)
@@ -205,7 +221,7 @@ def control_flow(
         axes.add_patch(box)
         axes.text(node.x, node.y - 0.1, title, ha="center", va="center", weight="bold")
         axes.text(node.x, node.y + 0.12, note, ha="center", va="center", size=8)
-        lines.append(f"{title}, {note}{' (marked)' * (node.block in marked)}")
+        lines.append(f"{title}, {note}{' (marked)' if node.block in marked else ''}")
     for edge in drawn.edges:
         arrow = FancyArrowPatch(path=Path(edge.points), arrowstyle="-|>", mutation_scale=10)
         arrow.set(color=INK, linewidth=0.9)

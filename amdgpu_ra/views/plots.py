@@ -12,10 +12,10 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.result import Result, overhead_kind
 from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.views.canvas import FAINT, INK, SHADE, Picture, legend_below, new_axes, styled
-from amdgpu_ra.views.markup import counted
 from amdgpu_ra.views.palette import COLOURS
 from amdgpu_ra.views.rows import Rows, Window, checked_file, original
 from amdgpu_ra.views.steps import gpu_of, steps
+from amdgpu_ra.views.words import count
 
 _LABEL_BOX = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
 
@@ -45,8 +45,8 @@ def pressure(
         summary += f"; at most {max(filled, default=0)} held after allocation"
         for kind, marker, height in (("store", "v", 0.11), ("reload", "^", 0.04)):
             if at := [row for row in marks[kind] if row in shown]:
-                _mark_rows(axes, at, height, marker, counted(len(at), kind))
-                summary += f"; {counted(len(at), kind)}"
+                _mark_rows(axes, at, height, marker, count(len(at), kind))
+                summary += f"; {count(len(at), kind)}"
     label = "held after allocation" if isinstance(subject, Result) else f"live {name}"
     axes.stairs(filled, edges, fill=True, color=COLOURS[file], alpha=0.4, label=label)
     axes.stairs(filled, edges, color=COLOURS[file], baseline=None)
@@ -73,8 +73,8 @@ def _after_allocation(
     after = Rows(result)
     row_of = {entry.id: row for row, entry in enumerate(before.entries)}
     held = {
-        entry.id: (count, overhead_kind(entry.code))
-        for entry, count in zip(after.entries, after.pressure(file), strict=True)
+        entry.id: (number, overhead_kind(entry.code))
+        for entry, number in zip(after.entries, after.pressure(file), strict=True)
     }
     prefix = "sgpr " if file == "sgpr" else ""
     counts: dict[int, int] = {}
@@ -132,7 +132,7 @@ def _occupancy_lines(axes: Axes, fn: Function, file: str, top: float) -> None:
         if most < top:
             axes.axhline(most, color=FAINT, linewidth=0.5, linestyle=":", zorder=1)
             if not labels or min(labels) - most > top / 22:
-                labels[most] = f"≤ {most}: {counted(step.waves, 'wave')}"
+                labels[most] = f"≤ {most}: {count(step.waves, 'wave')}"
     if labels:
         side = axes.secondary_yaxis("right")
         side.set_yticks(list(labels), list(labels.values()), fontsize=8, color=FAINT)
@@ -190,7 +190,7 @@ def peak(subject: Function | Result, file: str = "vgpr", row: int | None = None)
     _budget_line(axes, getattr(rows.fn.budget, f"{file}s"), top)
     side = axes.secondary_yaxis("right")
     side.set_yticks(list(labels), list(labels.values()), fontsize=7.5, family="monospace")
-    held = f"{counted(len(live), 'virtual register')} in {total} {name} at row {row}"
+    held = f"{count(len(live), 'virtual register')} in {total} {name} at row {row}"
     title = f"{rows.fn.name} on {rows.fn.gpu}: {held}"
     _row_axes(axes, shown, top, f"{name}, stacked", title)
     legend_below(figure)
@@ -231,11 +231,11 @@ def staircase(
         for step in found:
             if len(subjects) == 1 and step.most not in marks:
                 axes.text(step.most + 1, step.waves + 0.1, str(step.most), size=8, color=FAINT)
-            for count in (each for each in marks if step.fewest <= each <= step.most):
-                axes.plot([count], [step.waves], "o", color=COLOURS["conflict"], zorder=4)
-                text = f"{count}: {counted(step.waves, 'wave')}"
+            for marked in (each for each in marks if step.fewest <= each <= step.most):
+                axes.plot([marked], [step.waves], "o", color=COLOURS["conflict"], zorder=4)
+                text = f"{marked}: {count(step.waves, 'wave')}"
                 axes.annotate(
-                    text, (count, step.waves), (-3, -13), textcoords="offset points", ha="right"
+                    text, (marked, step.waves), (-3, -13), textcoords="offset points", ha="right"
                 ).set(bbox=_LABEL_BOX)
                 lines.append(f"{label} at {text}")
         lines.append(f"{label}: {', '.join(f'{step.most}:{step.waves}' for step in found)}")

@@ -56,7 +56,7 @@ def _parts(explanation: "Explanation") -> Iterator[str]:
             )
             for each in facts.spills[:MOST_STORIES]
         ]
-        which = "The costliest " * (len(facts.spills) > MOST_STORIES)
+        which = "The costliest " if len(facts.spills) > MOST_STORIES else ""
         yield folded(which + count(len(stories), "value"), "".join(stories))
     if facts.result.runs and any(pool.peak for pool in facts.demand.pools):
         yield "<h2>Step through the allocation</h2>"
@@ -76,8 +76,6 @@ def _pictures(facts: Diagnosis) -> Iterator[Picture]:
 
 
 def _image(picture: Picture) -> str:
-    data, words = (
-        b64encode(picture.png()).decode(),
-        html.escape(picture.summary.split(";")[0][:300]),
-    )
+    data = b64encode(picture.png()).decode()
+    words = html.escape(picture.summary.split(";")[0][:300])
     return f'<p><img width="{picture.width}" alt="{words}" src="data:image/png;base64,{data}"></p>'

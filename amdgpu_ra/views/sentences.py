@@ -52,8 +52,8 @@ def _searched(event: greedy.Searched) -> str:
     if hints and hints[0] in event.blockers:
         return f"{reg} takes {found.short}, since its hint {hints[0].short} is taken."
     if not taken:
-        first = found is event.order.registers[0]
-        return f"{reg} takes {found.short}, which is {'first in its order and ' * first}free."
+        why = "first in its order and free" if found is event.order.registers[0] else "free"
+        return f"{reg} takes {found.short}, which is {why}."
     if taken > 1:
         return f"{reg} takes {found.short}: the {taken} registers tried before it are taken."
     ((register, blocker),) = event.blockers.items()
@@ -306,7 +306,7 @@ def _spills_planned(event: SpillsPlanned) -> str:
 
 @sentence.register
 def _packed(event: Packed) -> str:
-    rest = f", and leaves {len(event.left_over)} to greedy" * bool(event.left_over)
+    rest = f", and leaves {len(event.left_over)} to greedy" if event.left_over else ""
     return f"A packing has chosen registers for {count(len(event.registers), 'range')}{rest}."
 
 
@@ -379,7 +379,5 @@ def _spill_expanded(event: SpillExpanded) -> str:
     way = "goes to" if event.is_store else "comes from"
     where = f"scratch through {event.temporary.short}" if event.temporary else "lanes"
     waits = f", and is followed by {count(event.wait_states, 'wait state')}"
-    return (
-        f"{event.register.short} {way} {where}, in place of %stack.{event.slot}"
-        f"{waits * bool(event.wait_states)}."
-    )
+    what = f"{event.register.short} {way} {where}, in place of %stack.{event.slot}"
+    return f"{what}{waits}." if event.wait_states else f"{what}."

@@ -41,7 +41,9 @@ class Table(pd.DataFrame):
             "  ".join(pads[at](cell, widths[at]) for at, cell in enumerate(row)).rstrip()
             for row in grid
         ]
-        return "\n".join(lines + [f"{len(self):,} rows"] * (len(self) > MAX_ROWS))
+        if len(self) > MAX_ROWS:
+            lines.append(f"{len(self):,} rows")
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         heading, *body = _shortened(self._grid())
@@ -54,7 +56,7 @@ class Table(pd.DataFrame):
 
         rows = "\n".join(row("td", cells) for cells in body)
         table = f"<thead>{row('th', heading)}</thead><tbody>\n{rows}</tbody>"
-        note = f"<p>{len(self):,} rows</p>" * (len(self) > MAX_ROWS)
+        note = f"<p>{len(self):,} rows</p>" if len(self) > MAX_ROWS else ""
         return f'<div><table class="dataframe">{table}</table>{note}</div>'
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:

@@ -76,7 +76,7 @@ class Upload(widgets.VBox):  # type: ignore[misc]
 
     def _say(self, message: str, is_error: bool = False) -> None:
         self.message = message
-        bar = f"border-left:4px solid {COLOURS['conflict']};padding-left:8px" * is_error
+        bar = f"border-left:4px solid {COLOURS['conflict']};padding-left:8px" if is_error else ""
         style = f"white-space:pre-wrap;line-height:1.5;margin-top:6px;{bar}"
         self._status.value = f'<div style="{style}">{escape(message)}</div>'
 

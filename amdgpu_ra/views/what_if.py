@@ -72,7 +72,7 @@ class Sweep:
         bars = price.bar(right, copies, 0.34, color=COLOURS["copy"], label="copies")
         price.bar_label(bars, color=FAINT)
         labels = [label.replace(", ", "\n") for label, _ in done]
-        price.set_xticks(places, labels, rotation=90 * (len(done) > 9), fontsize=8)
+        price.set_xticks(places, labels, rotation=90 if len(done) > 9 else 0, fontsize=8)
         price.set(ylabel="instructions")
         tallest = max(max(each.spills, each.copies) for each in found)
         for axes, top in ((gain, max(each.waves for each in found)), (price, tallest)):
@@ -109,12 +109,13 @@ def sweep(
     fn = original(subject)
     options = (options_of(subject) if isinstance(subject, Result) else {}) | options
     axes = {"workgroup": workgroup, "waves": waves, "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs}
-    planned, trials = list(settings(fn, axes)), list[Trial]()
-    say = progress if callable(progress) else _progress_line() if progress else lambda _: None
+    planned = list(settings(fn, axes))
+    trials: list[Trial] = []
+    say = progress if callable(progress) else _progress_line(progress)
     try:
         for setting in planned:
             say(f"Allocating {len(trials) + 1} of {len(planned)}…")
-            trials.append(attempt(fn, setting, RECOMPILED * recompile, **options)[0])
+            trials.append(attempt(fn, setting, RECOMPILED if recompile else "", **options)[0])
     except KeyboardInterrupt:
         pass  # The sweep says that it was cut short.
     finally:
@@ -122,12 +123,12 @@ def sweep(
     return Sweep(fn, trials, len(planned))
 
 
-def _progress_line() -> Callable[[str], object]:
+def _progress_line(is_wanted: bool) -> Callable[[str], object]:
     """One line that is rewritten in place, in a notebook or a terminal."""
     ipython = sys.modules.get("IPython")
-    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+    if is_wanted and ipython and hasattr(ipython.get_ipython(), "kernel"):
         handle = ipython.display.display({"text/plain": ""}, raw=True, display_id=True)
         return lambda text: handle.update({"text/plain": text}, raw=True)
-    if sys.stderr.isatty():
+    if is_wanted and sys.stderr.isatty():
         return lambda text: print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
     return lambda _: None

@@ -34,3 +34,8 @@ def listed(items: Sequence[object], most: int = 4) -> str:
     if len(items) > most:
         words[-1] = f"{len(items) - most + 1} more"
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the rest as it is."""
+    return text[:1].upper() + text[1:]

@@ -33,9 +33,9 @@ class Fault:
 
 def name_of(operand: RegOperand) -> str:
     reg = operand.reg
-    return (
-        reg.short if isinstance(reg, PhysReg) else f"{reg}{f'.{operand.sub}' * bool(operand.sub)}"
-    )
+    if isinstance(reg, PhysReg):
+        return reg.short
+    return f"{reg}.{operand.sub}" if operand.sub else str(reg)
 
 
 def brief(instruction: Instruction) -> str:

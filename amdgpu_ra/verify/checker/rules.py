@@ -50,15 +50,14 @@ class _Rules:
         self._whole_wave_units = allocated.spoilt
         for step in allocated.steps:
             if step.whole_wave and step.twin and step.twin.whole_wave:
-                for old, new in zip(
-                    step.twin.instruction.regs, step.instruction.regs, strict=False
-                ):
-                    in_vgprs = (
-                        isinstance(old.reg, VirtReg) and before.classes[old.reg].kind == "vgpr"
-                    )
-                    if in_vgprs and old.is_def and isinstance(old.reg, VirtReg):
-                        self._whole_wave_values.add(old.reg)
-                        self._whole_wave_units |= getattr(new.reg, "mask", 0)
+                self._note_whole_wave_results(step, step.twin)
+
+    def _note_whole_wave_results(self, step: Step, twin: Step) -> None:
+        for old, new in zip(twin.instruction.regs, step.instruction.regs, strict=False):
+            reg = old.reg
+            if old.is_def and isinstance(reg, VirtReg) and self._before.classes[reg].kind == "vgpr":
+                self._whole_wave_values.add(reg)
+                self._whole_wave_units |= getattr(new.reg, "mask", 0)
 
     def breaches(self, instruction: Instruction, step: Step | None) -> Iterator[Breach]:
         for at, operand in _registers(instruction):

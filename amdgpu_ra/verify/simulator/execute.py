@@ -135,7 +135,7 @@ class Program:
         # What a pass inserted has no line, so take the nearest one above it.
         lines = (each.line for each in reversed(code[: at + 1]) if each.line)
         text = code[at].text().partition(" ::")[0]
-        when = ", replayed after an XNACK fault" * replaying
+        when = ", replayed after an XNACK fault" if replaying else ""
         cause = f"{fault}.\n  in wave {wave.number}, bb.{block}{when}: {text}"
         return SimulationError(self.fn.source, next(lines, self.fn.blocks[block].line), cause)
 

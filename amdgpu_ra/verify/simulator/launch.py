@@ -9,6 +9,7 @@ import numpy as np
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.target.occupancy import divide_up
 from amdgpu_ra.verify.simulator.arguments import (
     Arguments,
     as_array,
@@ -63,7 +64,7 @@ def simulate(
     global_memory = GlobalMemory(flat.tobytes())
     address, buffers = pass_arguments(fn, args, global_memory)
     program = Program(fn, xnack, max_steps, history)
-    per_group = -(-prod(shape) // size)
+    per_group = divide_up(prod(shape), size)
     waves: list[Wave] = []
     inputs: list[tuple[Write, ...]] = []
 
@@ -75,11 +76,7 @@ def simulate(
         lds = Region("LDS", fn.lds_bytes or MAX_LDS)
         waves = [Wave(fn, number * per_group + at, global_memory, lds) for at in range(per_group)]
         for at, wave in enumerate(waves):
-            items = at * size + np.arange(size)
-            ids = items % shape[0], items // shape[0] % shape[1], items // (shape[0] * shape[1])
-            fill_inputs(wave, address, group[::-1], ids)
-            present = lanes_to_mask(items < prod(shape))
-            wave.write_scalar(wave.exec_operand, present & (-1 if exec is None else int(exec)))
+            _start(wave, at, shape, group[::-1], address, exec)
             for name, value in (registers or {}).items():
                 set_register(wave, name, value)
             if history:
@@ -90,6 +87,17 @@ def simulate(
             error.partial = outcome()
             raise
     return outcome()
+
+
+def _start(
+    wave: Wave, at: int, shape: Sequence[int], group: Sequence[int], address: int, exec: int | None
+) -> None:
+    """Give wave number `at` of a group its inputs, and switch on the lanes that have a thread."""
+    items = at * wave.size + np.arange(wave.size)
+    ids = items % shape[0], items // shape[0] % shape[1], items // (shape[0] * shape[1])
+    fill_inputs(wave, address, group, ids)
+    present = lanes_to_mask(items < prod(shape))
+    wave.write_scalar(wave.exec_operand, present if exec is None else present & int(exec))
 
 
 def _extent(name: str, value: int | Sequence[int]) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.target.occupancy import divide_up, round_up
 from amdgpu_ra.verify.simulator.values import LOW, SHIFT, Array, Fault
 
 BUFFER_SHIFT = 40
@@ -63,7 +64,7 @@ class GlobalMemory:
         return len(self.regions) - 1 << BUFFER_SHIFT
 
     def load(self, addresses: Array, size: int) -> Array:
-        cells = np.empty((len(addresses), -(-size // 4)), np.uint64)
+        cells = np.empty((len(addresses), divide_up(size, 4)), np.uint64)
         for region, chosen, offsets in self._by_region(addresses):
             cells[chosen] = region.load(offsets, size)
         return cells
@@ -98,7 +99,7 @@ class Scratch:
         self._frame = 0
         for each in fn.stack:
             size, alignment = int(each.get("size", 0)), max(int(each.get("alignment", 4)), 4)
-            start = -(-self._frame // alignment) * alignment
+            start = round_up(self._frame, alignment)
             self._objects[str(each["id"])] = start, size
             self._frame = start + size
         self._region = Region("scratch", self._frame * fn.gpu.wave_size)

@@ -88,7 +88,8 @@ def _stores_of(wave: Wave) -> tuple[Store, ...]:
 def record(wave: Wave, block: int, code: Instruction, before: int | None, kind: str) -> Step:
     effects = ((), ()) if kind in ("fault", "error") else (writes_of(wave), _stores_of(wave))
     now = wave.scalar(wave.exec_operand)[0]
-    vcc, before = _defined(wave, wave.vcc_operand), now if before is None else before
+    before = now if before is None else before
+    vcc = _defined(wave, wave.vcc_operand)
     return Step(wave.number, block, code, kind, before, now, _scc(wave), vcc, *effects)
 
 

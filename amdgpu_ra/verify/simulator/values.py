@@ -66,5 +66,6 @@ def lanes_to_mask(lanes: Array) -> int:
 
 def name_lanes(lanes: Array) -> str:
     numbers = np.flatnonzero(lanes).tolist()
-    more = f" and {len(numbers) - 4} more" * (len(numbers) > 4)
-    return f"lane{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:4]))}{more}"
+    more = f" and {len(numbers) - 4} more" if len(numbers) > 4 else ""
+    noun = "lanes" if len(numbers) > 1 else "lane"
+    return f"{noun} {', '.join(map(str, numbers[:4]))}{more}"

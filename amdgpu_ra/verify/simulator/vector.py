@@ -76,7 +76,7 @@ def _fetch(wave: Wave, kind: str, source: Source) -> tuple[Array, list[Array]]:
     if kind == "m":
         bits, unknown = (mask_to_lanes(each, wave.size) for each in wave.scalar(operand, 2))
         return bits, [unknown * HIGH]
-    cells = wave.vector(operand, 1 + kind.isupper())
+    cells = wave.vector(operand, 2 if kind.isupper() else 1)
     if modifier:
         cells[-1] = _modified(cells[-1], modifier)
     if kind.isupper():

@@ -13,7 +13,7 @@ from amdgpu_ra.views.explanation import causes, findings
 from amdgpu_ra.views.explanation.data import as_data
 from amdgpu_ra.views.explanation.sections import Grid, Section, shown
 from amdgpu_ra.views.markup import Markup, tint
-from amdgpu_ra.views.words import count
+from amdgpu_ra.views.words import capitalised, count
 
 if TYPE_CHECKING:
     from amdgpu_ra.views.table import Table
@@ -42,7 +42,7 @@ class Explanation:
                 source = causes.origin(spill.value) or spill.value.opcode or "a carrier"
                 size, cause = count(spill.value.dwords, "dword"), spill.cause.value
                 sections = [
-                    Section(f"Cause: {cause}", [_sentence(causes.reason(spill))]),
+                    Section(f"Cause: {cause}", [capitalised(causes.reason(spill))]),
                     Section("What happened", [steps]),
                 ]
                 return shown(f"{wanted} ({size}, {source})", sections, tint("spill"))
@@ -80,10 +80,6 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.markup().text
-
-
-def _sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def explain(

@@ -32,7 +32,7 @@ def headline(found: Diagnosis) -> str:
     waves = f", and runs {count(figures.waves, 'wave')} per SIMD" if fn.is_entry else ""
     if not figures.spills:
         copies = count(figures.agpr_copies, "copy", "copies")
-        but = f" It makes {copies} to or from AGPRs." * bool(figures.agpr_copies)
+        but = f" It makes {copies} to or from AGPRs." if figures.agpr_copies else ""
         return f"{name} does not spill{waves}.{but}"
     what = f"spills {count(len(found.spills), 'value')}" if found.spills else "has spill code"
     loops = f"{figures.spills_in_loops or 'none'} of them in loops"
@@ -56,10 +56,10 @@ def sections(found: Diagnosis) -> list[Section]:
 def pools_that_matter(found: Diagnosis) -> list[Pool]:
     demand = found.demand
     scalar, vector = demand.scalar, demand.vector
-    files = {each.file == "sgpr" for each in found.spills}
+    files = {each.file for each in found.spills}
     limits = found.figures and found.result.occupancy.limiter == "SGPRs"
-    pools = [scalar] if True in files or limits or scalar.peak > scalar.usable else []
-    if not pools or False in files or vector.peak > vector.usable:
+    pools = [scalar] if "sgpr" in files or limits or scalar.peak > scalar.usable else []
+    if not pools or files - {"sgpr"} or vector.peak > vector.usable:
         pools.insert(0, vector)
     return [pool for pool in pools if pool.peak]
 
@@ -105,8 +105,8 @@ def _budget(found: Diagnosis) -> list[str]:
         purposes = [why for reg, why in reserved(fn).items() if reg.file in pool.files]
         if found.spills and purposes and pool.usable < pool.budget:
             names = listed(list(dict.fromkeys(purposes)), 6)
-            left = f"{pool.usable} {pool.name}" + ", VCC included," * (pool.name == "SGPRs")
-            lines.append(f"{left} are left after those for {names}.")
+            vcc = ", VCC included," if pool.name == "SGPRs" else ""
+            lines.append(f"{pool.usable} {pool.name}{vcc} are left after those for {names}.")
     if found.spills and not can_grow(found.demand, found.spills):
         lines.append("No setting gives it more, so the code has to change.")
     return [" ".join(lines)]
@@ -114,7 +114,7 @@ def _budget(found: Diagnosis) -> list[str]:
 
 def _trial_row(label: str, figures: Figures | None, is_entry: bool) -> list[object]:
     if figures is None:
-        return [label, *["-", "", *"-" * 5], "-" * is_entry]
+        return [label, "-", "", "-", "-", "-", "-", "-", "-" if is_entry else ""]
     counts = figures.vgprs, figures.agprs or "", figures.sgprs, figures.spills
     waves = figures.waves if is_entry else ""
     return [label, *counts, figures.spills_in_loops, figures.scratch_bytes, figures.copies, waves]
@@ -152,14 +152,19 @@ def _verdict(trial: Trial, now: Figures | None, is_entry: bool) -> str:
         had, way = count(now.waves, "wave"), "rises" if new.waves > now.waves else "falls"
         moves = f"stays at {had}" if new.waves == now.waves else f"{way} from {had} to {new.waves}"
         waves = f", and occupancy {moves}"
-    return f"With {trial.label}{',' * (',' in trial.label)} it {spills}{waves}."
+    setting = f"{trial.label}," if "," in trial.label else trial.label
+    return f"With {setting} it {spills}{waves}."
 
 
 def _peak(found: Diagnosis, pool: Pool) -> Section:
     demand, row = found.demand, pool.pressure.index(pool.peak)
     entry = demand.entries[row]
     depth, place = demand.liveness.cfg.loop_depth(entry.block), demand.debug.place(entry.code)
-    where = f"bb.{entry.block}" + f", loop depth {depth}" * bool(depth) + f", {place}" * bool(place)
+    where = f"bb.{entry.block}"
+    if depth:
+        where += f", loop depth {depth}"
+    if place:
+        where += f", {place}"
     opcode = entry.code.parts[-1].opcode.name
     lines = [f"{pool.peak} dwords at row {demand.row_in_input(row)} ({where}), at {opcode}."]
     if (loose := max(demand.pressure_without_clauses(pool))) < pool.peak:
@@ -173,7 +178,9 @@ def _peak(found: Diagnosis, pool: Pool) -> Section:
     for (_, role), values in sorted(groups.items(), key=lambda item: -_size(item[1])):
         names = tuple(dict.fromkeys(name for each in values for name in each.names))
         values.sort(key=lambda each: -each.dwords)
-        opcodes = values[0].opcode + ", …" * any(v.opcode != values[0].opcode for v in values)
+        opcodes = values[0].opcode
+        if any(each.opcode != values[0].opcode for each in values):
+            opcodes += ", …"
         source = origin(values[0]._replace(names=names))
         rows.append([_size(values), source, opcodes, role, listed([v.reg for v in values], 3)])
     if len(rows) > MOST_ROWS + 1:
@@ -194,8 +201,9 @@ def _added(found: Diagnosis, pool: Pool) -> list[str]:
         return []
     if pool.peak > pool.usable:
         out = _size([each.value for each in found.spills if each.file in pool.files])
-        ways = [f"spilled {count(out, 'dword')}"] * bool(out)
-        ways += ["recomputed some"] * any(each.file in pool.files for each in found.recomputed)
+        ways = [f"spilled {count(out, 'dword')}"] if out else []
+        if any(each.file in pool.files for each in found.recomputed):
+            ways.append("recomputed some")
         if found.figures.agpr_copies and pool.files in (("vgpr",), ("agpr",)):
             ways.append("copied values to the other vector file and back")
         remedy = f" The allocator {listed(ways)}." if ways else ""
@@ -227,7 +235,7 @@ def _costliest(found: Diagnosis) -> list[str | Grid]:
     ]
     headings = "value", "dwords", "from", "stores", "reloads", "loop depth", "cost", "cause"
     more = len(found.spills) - MOST_ROWS
-    note = f"And {more} more. " * (more > 0)
+    note = f"And {more} more. " if more > 0 else ""
     return [Grid(headings, rows), f"{note}Cost estimates how often a wave runs that spill code."]
 
 
@@ -250,7 +258,7 @@ def _copies(found: Diagnosis) -> list[str]:
     figures, given = found.figures, {each.id for each in found.demand.fn.instructions()}
     code = found.result.after.instructions()
     added = sum(each.opcode.is_copy and each.id not in given for each in code)
-    agprs = f", {figures.agpr_copies} to or from AGPRs" * bool(figures.agpr_copies)
+    agprs = f", {figures.agpr_copies} to or from AGPRs" if figures.agpr_copies else ""
     return [
         f"{count(figures.copies, 'copy', 'copies')}: {figures.copies_in_loops} in loops, "
         f"{added} added by splitting{agprs}."
@@ -270,7 +278,8 @@ def _agreement(found: Diagnosis) -> str:
     if reference is None:
         return "llc was not asked."
     if reference.figures is None:
-        return f"llc fails{' too' * bool(found.failure)}: {reference.refusal.rstrip('.')}."
+        fails = "fails too" if found.failure else "fails"
+        return f"llc {fails}: {reference.refusal.rstrip('.')}."
     if found.failure:
         return "llc does allocate the same MIR."
     if (first := reference.difference) is None:

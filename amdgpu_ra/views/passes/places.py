@@ -17,13 +17,7 @@ class Places:
 
     def __init__(self, board: Storyboard, work: Work, files: Sequence[str]) -> None:
         self._board, self._files = board, files
-        # A run with no ranges announces nothing, and then there are none to show.
-        name = None
-        for event in work.earlier:
-            if isinstance(event, RunStarted):
-                name = event.name
-            elif event == PassStarted("virtregrewriter"):
-                name = None
+        name = _run_under_way(work)
         runs = work.result.runs
         self._allocation = next((each for each in reversed(runs) if each.name == name), runs[-1])
         self._code = Code(work.result)
@@ -118,3 +112,14 @@ class Places:
         marks = {"focus": [*map(str, focus)], "conflict": [*map(str, blockers)]}
         matrix = self.matrix.marked(marks, outlines=drawn)
         return Table("Register map", ("range", "register"), rows, width=3), matrix
+
+
+def _run_under_way(work: Work) -> str | None:
+    """A run with no ranges announces nothing, and then there are none to show."""
+    name = None
+    for event in work.earlier:
+        if isinstance(event, RunStarted):
+            name = event.name
+        elif event == PassStarted("virtregrewriter"):
+            name = None
+    return name

@@ -12,7 +12,7 @@ from amdgpu_ra.regalloc.events import Blocker
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.trace import Event
 from amdgpu_ra.views.sentences import in_the_way, sentence
-from amdgpu_ra.views.words import count, listed
+from amdgpu_ra.views.words import capitalised, count, listed
 
 _KINDS = {"vmem": "vector", "smem": "scalar"}
 
@@ -38,8 +38,7 @@ def _the(instruction: Instruction) -> str:
 
 
 def _opening(instruction: Instruction) -> str:
-    words = _the(instruction)
-    return words[0].upper() + words[1:]
+    return capitalised(_the(instruction))
 
 
 def shorts(registers: Iterable[PhysReg | None]) -> str:

@@ -55,7 +55,7 @@ class Page:
                 row += bool(label)
                 for at, text in enumerate(brief(code, fn if classes else None).split("\n")):
                     self._keys.setdefault(code.id, []).append(len(lines))
-                    lines.append(Line(f"  {text}", len(lines), label * (at == 0)))
+                    lines.append(Line(f"  {text}", len(lines), label if at == 0 else ""))
         self.pane = Listing(title, lines, width=width)
 
     def marked(self, **styled: Iterable[Instruction]) -> Shown:
