@@ -120,6 +120,11 @@ class _Sheet:
             if bar.row is not None and bar.since <= self.now < bar.until:
                 style = "focus" if bar.name in focus else bar.style
                 draw(bar, self.y + bar.row * height, height, style)
+        for bar in cue.get("outlines", ()):
+            for start, end, below, size in bar.boxes:
+                top = self.y + (bar.row + below) * height
+                box = left + start * scale, top, left + end * scale, top + size * height
+                self.pen.rectangle(box, outline=_STYLES.get(bar.style, INK), width=2)
         self.y += round(len(pane.tracks) * height)
 
     def grid(self, pane: Grid, cue: Json) -> None:
