@@ -138,6 +138,11 @@ def may_reassign(answer: Any) -> Praise:
     _allocated("nsa_hidden", policies)
     if not _allocated("nsa_run", policies).trace.of(MadeContiguous):
         raise Mistake("Nothing fails, but `nsa_run` stays NSA, and it has no split at all.")
+    if _allocated("nsa_reload", policies).trace.of(MadeContiguous):
+        raise Mistake(
+            "Nothing fails here, but your rule lets the reload in `nsa_reload` move. That is a "
+            "split product, and in another function it could be a clone."
+        )
     return "The pass survives, and still does its job elsewhere.", listing(result, blocks=[3, 4])
 
 

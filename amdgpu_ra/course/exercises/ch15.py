@@ -99,6 +99,14 @@ def mask(answer: Any) -> Praise:
     return f"With EXEC at `{answer:#x}`, SCC goes in as 1 and comes out as 0."
 
 
+def _with_flag_overwritten(mcpu: str) -> Function:
+    """The chapter's function, in which repeating the compare cannot stand in for a save."""
+    lines = load("waterfall", mcpu).body().splitlines()
+    at = next(at for at, line in enumerate(lines) if "S_CMP_EQ_U32" in line)
+    lines.insert(at + 1, "$sgpr4 = S_MOV_B32 0")
+    return parse("\n".join(lines), mcpu)
+
+
 @exercise(
     "SCC is one bit for the whole wave, so neither instruction should mention EXEC.",
     "`S_CSELECT_B32 a, b` gives `a` if SCC is 1, and else `b`. Which compare turns that back?",
@@ -107,8 +115,10 @@ def keep_scc(answer: Any) -> Praise:
     is_pair = isinstance(answer, list | tuple) and len(answer) == 2
     if not is_pair or not all(isinstance(each, str) for each in answer):
         raise Mistake("The answer is two strings of MIR: the save, and then the restore.")
+    if any("COPY" in each.split() for each in answer):
+        raise Mistake("The hardware has no `COPY`. Which real instructions would do its work?")
     for mcpu, before_exec in product(("gfx906", "gfx1030"), (False, True)):
-        fn = load("waterfall", mcpu)
+        fn = _with_flag_overwritten(mcpu)
         everyone = (1 << fn.gpu.wave_size) - 1
         where = f"on {mcpu}, with the restore {'before' if before_exec else 'after'} EXEC's"
         try:
@@ -117,9 +127,10 @@ def keep_scc(answer: Any) -> Praise:
             for lanes, flag in product((everyone, 1, (everyone + 1) >> 1), (1, 0)):
                 done = _simulated(looped, lanes, flag)
                 if (done.scc, done.exec) != (flag, lanes):
+                    scc = "undefined" if done.scc is None else int(done.scc)
                     raise Mistake(
-                        f"SCC is {flag} and EXEC is `{lanes:#x}`, {where}. After the loop they "
-                        f"are {done.scc!r} and `{done.exec:#x}`.",
+                        f"SCC goes in as {flag} and comes out as {scc}, {where}. EXEC goes in "
+                        f"as `{lanes:#x}` and comes out as `{done.exec:#x}`.",
                         listing(looped, blocks=[0, 3]),
                     )
         except Error as error:

@@ -68,8 +68,8 @@ cliff = Quiz(
 )
 
 quiet = Quiz(
-    "A gfx90a kernel has 47 dwords of VGPR values live in its loop, and a budget of 24 VGPRs. It "
-    "has no spill code and no scratch. How?",
+    "A gfx90a kernel takes 55 VGPRs when it has room. With a budget of 24, it still has no spill "
+    "code and no scratch. How?",
     right(
         "Values wait in AGPRs, and are copied in and out",
         "Splitting widens a piece's class so that it can take an AGPR. The price is in copies, "
@@ -120,7 +120,8 @@ def predicted(answer: Any) -> Praise:
             peak = found.facts.demand.vector.peak
             raise Mistake(
                 f"Not for `{name}`. Its peak is {peak} and its budget {vgprs}. Is that enough to "
-                f"force a spill? If not, look at `show_kernel({name!r})`."
+                "force a spill? If not, does it make a call, or name registers? And if it does "
+                "neither, what is left?"
             )
     return "All three are right, and each needs a different cure."
 
@@ -155,6 +156,8 @@ def fewest_vgprs(answer: Any) -> Praise:
 
     why = "Start at the peak, and go up until nothing spills."
     kernels = {name: load(name, "gfx906") for name in ("saxpy", "stencil", "transpose")}
+    # With room to spare, this one ends with more registers than it needs.
+    kernels["image_filter"] = load("image_filter", "gfx1010")
     cases = (Case((fn,), fewest(fn), f"`{name}`", why) for name, fn in kernels.items())
     praise = compare(answer, cases)
     shown = sweep(kernels["transpose"], vgprs=range(20, 25), progress=False)
