@@ -10,18 +10,27 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from amdgpu_ra.errors import BudgetError, Error, MirError, OutOfRegistersError, WrongAllocationError
-from amdgpu_ra.ir.files import shipped
-from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.reader import parse, parse_all
-from amdgpu_ra.ir.rebudget import with_budget
-from amdgpu_ra.ir.writer import write
-from amdgpu_ra.loading import load, load_all
-from amdgpu_ra.pipeline import allocate, run
-from amdgpu_ra.regalloc.policies import Policies
-from amdgpu_ra.result import Result
-from amdgpu_ra.target.gpus import GPUS, gpu
-from amdgpu_ra.trace import replay
+from amdgpu_ra import collector
+
+with collector.paused(then_age=True):  # Loading makes no garbage either.
+    from amdgpu_ra.errors import (
+        BudgetError,
+        Error,
+        MirError,
+        OutOfRegistersError,
+        WrongAllocationError,
+    )
+    from amdgpu_ra.ir.files import shipped
+    from amdgpu_ra.ir.function import Function
+    from amdgpu_ra.ir.reader import parse, parse_all
+    from amdgpu_ra.ir.rebudget import with_budget
+    from amdgpu_ra.ir.writer import write
+    from amdgpu_ra.loading import load, load_all
+    from amdgpu_ra.pipeline import allocate, run
+    from amdgpu_ra.regalloc.policies import Policies
+    from amdgpu_ra.result import Result
+    from amdgpu_ra.target.gpus import GPUS, gpu
+    from amdgpu_ra.trace import replay
 
 if TYPE_CHECKING:
     from amdgpu_ra.views.comparison import compare

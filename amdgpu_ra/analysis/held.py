@@ -36,12 +36,12 @@ def _units_in_use(fn: Function, block: Block) -> list[tuple[int, int]]:
     """For each instruction, the units in use while it reads and while it writes."""
     code = [each for each in block.instructions if not each.opcode.is_debug]
     # An instruction may read a tuple of which only part was ever written.
-    filled = [_live_in(block)]
+    filled = [block.live_in_units]
     for instruction in code:
         filled.append(filled[-1] | _accesses(instruction)[1])
     live = 0
     for successor in block.successors:
-        live |= _live_in(fn.blocks[successor])
+        live |= fn.blocks[successor].live_in_units
     found = []
     for at in reversed(range(len(code))):
         read, written, early = _accesses(code[at])
@@ -60,10 +60,3 @@ def _accesses(instruction: Instruction) -> tuple[int, int, int]:
             written |= operand.reg.mask if operand.is_def else 0
             early |= operand.reg.mask if operand.flags & EARLY_CLOBBER else 0
     return read, written, early
-
-
-def _live_in(block: Block) -> int:
-    units = 0
-    for reg, lanes in block.live_ins:
-        units |= reg.mask if lanes is None else lanes << reg.unit & reg.mask
-    return units

@@ -69,5 +69,6 @@ def infer_live_ins(fn: Function) -> None:
 
 def _dwords(operand: RegOperand) -> list[PhysReg]:
     reg = operand.reg
-    tracked = isinstance(reg, PhysReg) and (reg.file not in ("special", "ttmp") or reg is _SCC)
-    return reg.dwords() if tracked and isinstance(reg, PhysReg) else []
+    if isinstance(reg, PhysReg) and (reg.file not in ("special", "ttmp") or reg is _SCC):
+        return reg.dwords()
+    return []

@@ -150,7 +150,8 @@ class BodyReader:
             if block not in self._edges:
                 code = [each for each in block.instructions if not each.opcode.is_debug]
                 falls = block is not blocks[-1] and not (code and code[-1].has("barrier"))
-                edges = [(to, 0) for to in dict.fromkeys([*targets, *[block.index + 1] * falls])]
+                following = [block.index + 1] if falls else []
+                edges = [(to, 0) for to in dict.fromkeys([*targets, *following])]
             total = sum(weight for _, weight in edges)
             for target, weight in edges:
                 share, whole = (weight, total) if total else (1, len(edges))

@@ -10,7 +10,7 @@ from amdgpu_ra.target.budget import ENTRY_CONVENTIONS, Budget, budget_of
 from amdgpu_ra.target.classes import RegClass
 from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.target.occupancy import Occupancy, occupancy, occupancy_by_workgroup
-from amdgpu_ra.target.registers import PhysReg, find_register
+from amdgpu_ra.target.registers import PhysReg, find_register, units_of
 
 CERTAIN = 1 << 31
 """The branch probability that means 100%."""
@@ -47,6 +47,13 @@ class Block:
     live_ins: LiveIns = ()
     instructions: list[Instruction] = field(default_factory=list)
     line: int = 0
+
+    @property
+    def live_in_units(self) -> int:
+        units = 0
+        for reg, lanes in self.live_ins:
+            units |= reg.mask if lanes is None else reg.mask & (lanes << reg.unit)
+        return units
 
     def __repr__(self) -> str:
         return f"bb.{self.index}"
@@ -102,6 +109,10 @@ class Function:
                 return reg
         raise Error(f"{self.name} has no register %{wanted}.")
 
+    def kind_of(self, reg: Register) -> str:
+        """The kind of a virtual register's class, or a physical register's file."""
+        return self.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
+
     @property
     def is_entry(self) -> bool:
         """A kernel or shader, which the hardware starts, and not a function that is called."""
@@ -117,6 +128,15 @@ class Function:
         """A register named in `info`, unless it is missing or only a placeholder."""
         found = find_register(str(self.info.get(key, "")).removeprefix("$"))
         return found if found and found.file != "special" else None
+
+    def frame_flag(self, key: str) -> bool:
+        """One of the flags in `frameInfo`, such as `hasCalls`."""
+        return (self.fields.get("frameInfo") or {}).get(key) == "true"
+
+    @property
+    def argument_units(self) -> int:
+        """The whole of each register that holds a value when the function starts."""
+        return units_of(each for reg, _ in self.blocks[0].live_ins for each in reg.dwords())
 
     @property
     def stack(self) -> list[dict[str, str]]:
@@ -184,5 +204,5 @@ class Function:
 
     def __repr__(self) -> str:
         count = sum(len(block.instructions) for block in self.blocks)
-        blocks = f"{len(self.blocks)} block{'s' * (len(self.blocks) != 1)}"
+        blocks = "1 block" if len(self.blocks) == 1 else f"{len(self.blocks)} blocks"
         return f"<{self.name} for {self.gpu}: {count} instructions in {blocks}>"

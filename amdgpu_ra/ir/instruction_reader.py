@@ -197,8 +197,8 @@ class InstructionReader:
     def _check_operand(self, opcode: Opcode, at: int, operand: Operand) -> None:
         is_result = isinstance(operand, RegOperand) and operand.flags & (DEF | IMPLICIT) == DEF
         if is_result != (at < opcode.result_count) and "variadic" not in opcode.traits:
-            count = opcode.result_count
-            raise LineError(f"{opcode} has {count} result{'s' * (count != 1)} before the `=`")
+            results = "1 result" if opcode.result_count == 1 else f"{opcode.result_count} results"
+            raise LineError(f"{opcode} has {results} before the `=`")
         needed = opcode.operand_class(at, self._gpu)
         if isinstance(operand, str):
             if opcode.is_copy:
@@ -247,11 +247,10 @@ class InstructionReader:
 def named_class(name: str) -> RegClass:
     found = find_class(name)
     if found is None or not found.allocatable:
+        hint = f". {_GENERIC}" if name in GENERIC_CLASSES else ""
         raise LineError(
             f"{name} is not a register class that can be allocated; common ones are vgpr_32, "
-            "vreg_64, vreg_128, sreg_32, sreg_64 and sgpr_128"
-            + f". {_GENERIC}"
-            * (name in GENERIC_CLASSES)
+            f"vreg_64, vreg_128, sreg_32, sreg_64 and sgpr_128{hint}"
         )
     return found
 

@@ -22,7 +22,7 @@ _VCC, _VCC_LO = register("vcc"), register("vcc_lo")
 
 
 def for_llc(fn: Function) -> Function:
-    arguments = sum({each.mask for reg, _ in fn.blocks[0].live_ins for each in reg.dwords()})
+    arguments = fn.argument_units
 
     def respelt(instruction: Instruction) -> Instruction:
         if instruction.members:

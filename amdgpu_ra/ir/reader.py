@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from amdgpu_ra import collector
 from amdgpu_ra.errors import BudgetError, Error, MirError, TargetError
 from amdgpu_ra.ir import module
 from amdgpu_ra.ir.bare import BARE_NAME, complete_kernel, without_ir_references
@@ -43,7 +44,8 @@ def parse_all(
     if not text or text.isspace():
         raise MirError(source, 1, "this is empty; if a command was to write it, that one failed")
     try:
-        return _functions(text, mcpu, mattr, source)
+        with collector.paused():
+            return _functions(text, mcpu, mattr, source)
     except MirError:
         refuse_other_formats(text[:_PREAMBLE], source)
         raise
@@ -64,9 +66,9 @@ def _functions(text: str, mcpu: str | None, mattr: str, source: str) -> list[Fun
             documents.append((line, sections))
     if not documents:
         raise MirError(source, 1, "there is no machine function here, with a `name:` and a `body:`")
-    named = [(_name(sections, line, source), line, sections) for line, sections in documents]
-    ir = ir or module.stub_module({name: each["body"][1] for name, _, each in named}, "ccc")
-    return [_function(*each, ir, mcpu, mattr, source) for each in named]
+    found = [(_name(sections, line, source), sections) for line, sections in documents]
+    ir = ir or module.stub_module({name: each["body"][1] for name, each in found}, "ccc")
+    return [_function(name, each, ir, mcpu, mattr, source) for name, each in found]
 
 
 def parse(
@@ -131,7 +133,7 @@ def _name(sections: Sections, line: int, source: str) -> str:
 
 
 def _function(
-    name: str, line: int, sections: Sections, ir: str, mcpu: str | None, mattr: str, source: str
+    name: str, sections: Sections, ir: str, mcpu: str | None, mattr: str, source: str
 ) -> Function:
     line = sections["name"][0]
     triple = module.triple(ir).split("-")

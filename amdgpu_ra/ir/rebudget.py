@@ -34,7 +34,8 @@ def with_budget(
     asked = {"vgprs": vgprs, "sgprs": sgprs, "agprs": agprs, "workgroup": workgroup, "waves": waves}
     new = fn.copy()
     for name, value in asked.items():
-        if value is not None and (value != int(value) or value < (name != "agprs")):
+        least = 0 if name == "agprs" else 1
+        if value is not None and (value != int(value) or value < least):
             raise BudgetError(f"{name}={value!r} must be a whole number above 0.")
     if all(value is None for value in asked.values()):
         return new
@@ -109,7 +110,8 @@ def _set_vector_budget(fn: Function, vgprs: int | None, agprs: int | None) -> No
     fn.attributes.pop(NUM_VGPR)
     free = fn.budget
     ceiling = free.vgprs + free.agprs if gpu.unified_file else free.vgprs
-    if wanted > 256 or wanted + (agprs or 0) * gpu.unified_file > ceiling:
+    taken = wanted + (agprs or 0) if gpu.unified_file else wanted
+    if wanted > 256 or taken > ceiling:
         cause = (
             f"the most is {min(ceiling, 256) if agprs is None else ceiling}, "
             f"set by {free.vgpr_source}"

@@ -18,7 +18,7 @@ PURPOSES = {
     "sgprForEXECCopy": "saving EXEC",
     "vgprForAGPRCopy": "copies between AGPRs",
 }
-_STACK_ALIGNMENT = 16
+STACK_ALIGNMENT = 16
 
 
 def reserved(fn: Function) -> dict[PhysReg, str]:
@@ -30,7 +30,7 @@ def reserved(fn: Function) -> dict[PhysReg, str]:
             found[register("sgpr0_sgpr1_sgpr2_sgpr3")] = "the scratch descriptor"
     if copier := top_registers(fn).get("vgprForAGPRCopy"):
         found.setdefault(fn.info_register("vgprForAGPRCopy") or copier, PURPOSES["vgprForAGPRCopy"])
-    realigns = any(int(each.get("alignment", 1)) > _STACK_ALIGNMENT for each in fn.stack)
+    realigns = any(int(each.get("alignment", 1)) > STACK_ALIGNMENT for each in fn.stack)
     if not fn.is_entry and (realigns or "stackrealign" in fn.attributes):
         found[register("sgpr34")] = "the base pointer"
     for name in fn.info.get("wwmReservedRegs") or ():

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Entry
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.function import LiveIns
 from amdgpu_ra.ir.instruction import DEAD, DEF, IMPLICIT, KILL, Instruction, Operand, RegOperand
 from amdgpu_ra.ir.reserved import allocatable, callee_saved
 from amdgpu_ra.passes.physical import registers_in, units_named
@@ -42,7 +41,7 @@ def sgpr_spills(editor: Editor) -> list[SgprSpill]:
     tracked = editor.fn.fields.get("tracksRegLiveness") == "true"
     untracked = ~(allocatable(editor.fn) & file_mask("vgpr", 256)) if tracked else -1
     for block, needed in enumerate(_needed_at_ends(editor, blocks)):
-        held = [*_held_before(editor.fn.blocks[block].live_ins, blocks[block])]
+        held = [*_held_before(editor.fn.blocks[block].live_in_units, blocks[block])]
         for entry, has_value in zip(reversed(blocks[block]), reversed(held), strict=True):
             if entry in accesses:
                 busy[entry] = needed & (has_value | untracked)
@@ -75,11 +74,8 @@ def _needed_at_ends(editor: Editor, blocks: list[list[Entry]]) -> list[int]:
     return ends
 
 
-def _held_before(live_ins: LiveIns, entries: list[Entry]) -> Iterator[int]:
+def _held_before(held: int, entries: list[Entry]) -> Iterator[int]:
     """The units that may have a value. A tuple can be read while some of its VGPRs have none."""
-    held = 0
-    for reg, lanes in live_ins:
-        held |= reg.mask if lanes is None else reg.mask & lanes << reg.unit
     for entry in entries:
         yield held
         regs = entry.code.regs

@@ -10,7 +10,7 @@ from amdgpu_ra.errors import Error, MirError
 from amdgpu_ra.ir.instruction import Instruction, RegOperand, VirtReg
 from amdgpu_ra.ir.instruction_reader import InstructionReader, LineError
 from amdgpu_ra.regalloc.editor import Editor
-from amdgpu_ra.target.classes import RegClass, reg_class
+from amdgpu_ra.target.classes import VECTOR_KINDS, RegClass, reg_class
 from amdgpu_ra.target.registers import register
 from amdgpu_ra.trace import Event, PassStarted
 
@@ -87,8 +87,7 @@ def _lowered(
 ) -> tuple[list[Instruction], int]:
     other = copy.regs[0 if saves else 1]
     bits, reg = 16 * other.lanes.bit_count(), other.reg
-    file = editor.fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
-    if bits not in (32, 64) or file in ("vgpr", "agpr", "av"):
+    if bits not in (32, 64) or editor.fn.kind_of(reg) in VECTOR_KINDS:
         cause = f"SCC can be copied only to and from 32 or 64 bits of SGPR, which {reg} is not"
         raise MirError(editor.fn.source, copy.line, cause)
     assemble = Assembler(editor, copy.line)

@@ -81,7 +81,7 @@ def _save_callee_saved(editor: Editor) -> set[int]:
         return set()
     written = (units_named(editor, written_only=True) | units_lost_to_calls(editor)) & protected
     return_address = register("sgpr30_sgpr31").mask
-    if written & return_address or (fn.fields.get("frameInfo") or {}).get("hasCalls") == "true":
+    if written & return_address or fn.frame_flag("hasCalls"):
         written |= return_address & protected
     regs = registers_in(written & ~register("sgpr32_sgpr33").mask, "sgpr")
     if not regs:
@@ -89,7 +89,7 @@ def _save_callee_saved(editor: Editor) -> set[int]:
     editor.trace.append(PassStarted("si-lower-sgpr-spills"))
     slots = {reg: editor.create_slot(4, for_sgprs=True) for reg in regs}
     dword, first = reg_class("sreg_32"), editor.slots.following(editor.slots.starts[0])
-    arguments = units_of(each for reg, _ in fn.blocks[0].live_ins for each in reg.dwords())
+    arguments = fn.argument_units
     for reg, slot in slots.items():
         store = access(editor, reg, dword, slot, True, debug_location(first))
         dying = RegOperand(reg, 0 if reg.mask & arguments else KILL)

@@ -67,10 +67,6 @@ class LoopBuilt(Event):
     header: int
 
 
-def _kind(fn: Function, operand: RegOperand) -> str:
-    return fn.classes[operand.reg].kind if isinstance(operand.reg, VirtReg) else operand.reg.file
-
-
 def insert_waterfall_loops(editor: Editor, keep: KeepScc) -> Editor:
     """Gives the editor to go on with, as the blocks have changed."""
     editor.trace.append(PassStarted("waterfall"))
@@ -166,7 +162,7 @@ def _in_vgprs(editor: Editor, operand: RegOperand, before: list[Instruction]) ->
     fn, reg, bits = editor.fn, operand.reg, 16 * operand.lanes.bit_count()
     aligned = "_align2" if fn.gpu.unified_file else ""
     wanted = reg_class(f"vreg_{bits}{aligned}" if bits > 32 else "vgpr_32")
-    if _kind(fn, operand) != "vgpr":
+    if fn.kind_of(reg) != "vgpr":
         reason = "it may be in AGPRs"
     elif not isinstance(reg, VirtReg) or operand.sub or not operand.reads:
         reason = "it is not a whole virtual register with a value"

@@ -2,10 +2,11 @@
 
 from amdgpu_ra.errors import MirError
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import KILL, RENAMABLE, TIED, UNDEF, Instruction, RegOperand, VirtReg
+from amdgpu_ra.ir.instruction import KILL, RENAMABLE, TIED, UNDEF, Instruction, RegOperand
 from amdgpu_ra.ir.instruction_reader import WATERFALL_TRAITS
 from amdgpu_ra.ir.other_formats import RIGHT_FILE
 from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.target.classes import VECTOR_KINDS
 
 _SSA_ONLY = ("PHI", "REG_SEQUENCE", "INSERT_SUBREG", "EXTRACT_SUBREG", "SUBREG_TO_REG")
 
@@ -77,14 +78,10 @@ def divergent_operands(fn: Function, code: Instruction) -> tuple[int, ...]:
         at
         for at, each in enumerate(code.operands)
         if isinstance(each, RegOperand)
-        and _kind(fn, each) in ("vgpr", "agpr", "av")
+        and fn.kind_of(each.reg) in VECTOR_KINDS
         and (needed := code.operand_class(at, fn.gpu))
         and needed.kind == "sgpr"
     )
-
-
-def _kind(fn: Function, operand: RegOperand) -> str:
-    return fn.classes[operand.reg].kind if isinstance(operand.reg, VirtReg) else operand.reg.file
 
 
 def _require_scalar_operands(fn: Function) -> None:

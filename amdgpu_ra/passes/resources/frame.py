@@ -7,7 +7,7 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reserved import allocatable, callee_saved, top_registers
 from amdgpu_ra.passes.physical import registers_in
 from amdgpu_ra.passes.resources import layout
-from amdgpu_ra.passes.resources.layout import StackObject, frame_flag
+from amdgpu_ra.passes.resources.layout import StackObject
 from amdgpu_ra.passes.resources.steps import Claimed, KeptInRegisters, MovedDown, Step
 from amdgpu_ra.passes.resources.survey import FLAT_SCRATCH, Survey
 from amdgpu_ra.target.budget import KERNELS
@@ -36,14 +36,14 @@ class Frame:
         self.uses_flat_scratch = code.names_flat_scratch
         self._free = allocatable(fn) & ~code.lost_to_calls
         self._protected = callee_saved(fn)
-        self._has_calls = frame_flag(fn, "hasCalls")
+        self._has_calls = fn.frame_flag("hasCalls")
         self._objects = layout.stack_objects(fn)
         self._saves: dict[int, StackObject] = {}
         self._spills = dict(code.spills)
         self._needs_frame_pointer = (
             layout.has_dynamic_stack(fn)
             or layout.is_realigned(fn)
-            or frame_flag(fn, "isFrameAddressTaken")
+            or fn.frame_flag("isFrameAddressTaken")
             or fn.attributes.get("frame-pointer") == "all"
         )
 

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.reserved import STACK_ALIGNMENT
 from amdgpu_ra.passes.resources.steps import Placed
 from amdgpu_ra.target.gpus import Gpu
 from amdgpu_ra.target.occupancy import round_up
-
-STACK_ALIGNMENT = 16
 
 
 class StackObject(NamedTuple):
@@ -18,10 +17,6 @@ class StackObject(NamedTuple):
 
 EMERGENCY = StackObject("the scavenger's emergency slot", 4)
 """Any function with a frame gets one, in case a register must be freed to reach the frame."""
-
-
-def frame_flag(fn: Function, key: str) -> bool:
-    return (fn.fields.get("frameInfo") or {}).get(key) == "true"
 
 
 def has_dynamic_stack(fn: Function) -> bool:
@@ -68,7 +63,7 @@ def lay_out(
     if not (saves or others or incoming or argument_bytes):
         return [], 0
     alignment = max(frame_alignment(fn), EMERGENCY.alignment)
-    if frame_flag(fn, "adjustsStack") or has_dynamic_stack(fn) or is_realigned(fn):
+    if fn.frame_flag("adjustsStack") or has_dynamic_stack(fn) or is_realigned(fn):
         alignment = max(alignment, STACK_ALIGNMENT)
     emergency = [EMERGENCY] if saves or others or incoming else []
     outgoing = []

@@ -4,8 +4,9 @@ Vector code placed before them would run for only some of the lanes that arrive.
 """
 
 from amdgpu_ra.analysis.slots import Entry
-from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
+from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.regalloc.editor import Editor
+from amdgpu_ra.target.classes import VECTOR_KINDS
 from amdgpu_ra.target.registers import PhysReg, register
 
 _EXEC = register("exec").mask
@@ -31,14 +32,10 @@ def _hidden_restore(editor: Editor, entry: Entry) -> Entry | None:
         if in_prologue(editor, code):
             if code.opcode.name.startswith("S_OR_") and "-1" not in code.operands:
                 found = entry
-        elif any(_file(editor, each.reg) in ("vgpr", "agpr", "av") for each in code.regs):
+        elif any(editor.fn.kind_of(each.reg) in VECTOR_KINDS for each in code.regs):
             break
         entry = editor.slots.following(entry)
     return found
-
-
-def _file(editor: Editor, reg: Register) -> str:
-    return editor.fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
 
 
 def in_prologue(editor: Editor, instruction: Instruction) -> bool:
@@ -48,7 +45,7 @@ def in_prologue(editor: Editor, instruction: Instruction) -> bool:
         return True
     if instruction.id in editor.split_copies or name == "IMPLICIT_DEF":
         reg = instruction.regs[0].reg
-        if _file(editor, reg) in ("sgpr", "vcc"):
+        if editor.fn.kind_of(reg) in ("sgpr", "vcc"):
             return name != "IMPLICIT_DEF"
         return reg in editor.fn.whole_wave or str(reg) in (
             editor.fn.info.get("wwmReservedRegs") or ()

@@ -43,7 +43,7 @@ def find_faults(before: Function, after: Function) -> list[Fault]:
 
 def _owed_to_caller(before: Function, after: Function) -> list[PhysReg]:
     """Callee-saved SGPRs, once the pass that saves them has run. VGPRs are saved later still."""
-    if (after.fields.get("frameInfo") or {}).get("isCalleeSavedInfoValid") != "true":
+    if not after.frame_flag("isCalleeSavedInfoValid"):
         return []
     owed = callee_saved(before) & allocatable(before)
     written = {each.reg for code in after.instructions() for each in code.regs if each.is_def}

@@ -7,7 +7,8 @@ lane, which is how it holds spilled SGPRs.
 from collections.abc import Hashable, Iterable, Sequence
 
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import RegOperand, VirtReg
+from amdgpu_ra.ir.instruction import RegOperand
+from amdgpu_ra.target.classes import VECTOR_KINDS
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.verify.checker.graph import CALLER, predecessors_of
 from amdgpu_ra.verify.checker.values import UNDEFINED, Initial, Join, Nothing, Value, settled
@@ -27,9 +28,7 @@ def cells_of(operand: RegOperand) -> Sequence[Cell]:
 
 
 def is_vector(fn: Function, operand: RegOperand) -> bool:
-    reg = operand.reg
-    file = fn.classes[reg].kind if isinstance(reg, VirtReg) else reg.file
-    return file in ("vgpr", "agpr", "av")
+    return fn.kind_of(operand.reg) in VECTOR_KINDS
 
 
 class BlockCells:
