@@ -15,9 +15,6 @@ dependencies:
   - pillow>=10.1
   - pygments>=2.17
   - pyyaml>=6.0
-  # Only for compiling your own kernels and for comparing with llc.
-  - clang=22
-  - llvm-tools=22
   - pip
   - pip:
       - -e .

@@ -19,11 +19,17 @@ ENVIRONMENT = yaml.safe_load((ROOT / "environment.yml").read_text())
 CONDA = [each for each in ENVIRONMENT["dependencies"] if isinstance(each, str)]
 
 
-def test_conda_installs_what_pip_does_and_llvm():
+def test_conda_installs_what_pip_does():
     # conda's plain `matplotlib` would bring Qt along.
     wanted = {each.replace("matplotlib", "matplotlib-base") for each in PROJECT["dependencies"]}
-    wanted |= {"pip", f"clang={llvm.VERSION}", f"llvm-tools={llvm.VERSION}"}
+    wanted.add("pip")
     assert {each for each in CONDA if not each.startswith("python=")} == wanted
+
+
+def test_a_second_file_adds_llvm():
+    second = yaml.safe_load((ROOT / "environment-llvm.yml").read_text())
+    assert {f"clang={llvm.VERSION}", f"llvm-tools={llvm.VERSION}"} <= set(second["dependencies"])
+    assert second["channels"] == ENVIRONMENT["channels"]
 
 
 def test_conda_uses_conda_forge_alone():
