@@ -56,6 +56,8 @@ def test_stepper_quiz_and_search_work_with_the_network_off(site):
         page.on("requestfailed", lambda request: faults.append(request.url))
         page.goto((site / FIRST).as_uri())
 
+        steppers = chapters(NOTEBOOKS)[0].read_text(encoding="utf-8").count('"ra.step(')
+        expect(page.locator(".ra-stepper")).to_have_count(steppers, timeout=TIMEOUT_MS)
         stepper = page.locator(".ra-stepper").first
         expect(stepper.locator(".ra-counter")).to_have_text(re.compile("^1 /"), timeout=TIMEOUT_MS)
         stepper.get_by_role("button", name="Next step (right arrow)").click()

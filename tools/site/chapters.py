@@ -13,9 +13,10 @@ from tools.run_notebooks import METADATA, WIDGET_VIEW, Notebook, execute, read, 
 _format: Any = nbformat  # It has no type annotations.
 
 _LIVE_STEPPERS = """\
-get_ipython().display_formatter.formatters["text/html"].for_type_by_name(
-    "amdgpu_ra.views.stepper.widget", "Stepper", lambda stepper: stepper.html()
-)"""
+from amdgpu_ra.views.stepper import Stepper as _Stepper
+
+get_ipython().display_formatter.formatters["text/html"].for_type(_Stepper, _Stepper.html)
+"""
 _NEEDS_KERNEL = (
     '<p class="needs-kernel">This widget needs Python behind it, so here it stands still. '
     "Run <code>amdgpu-ra lab</code> to use it.</p>"
