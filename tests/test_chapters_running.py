@@ -20,7 +20,8 @@ WIDGETS = ".jp-OutputArea-output:has(.ra-stepper, .jupyter-widgets)"
 # A model is asked for its view later than the cell ends, so this is polled.
 ALL_DRAWN = """([selector, count]) => {
     const views = [...document.querySelectorAll(selector)];
-    const drawn = view => view.offsetHeight > 20 && view.querySelector("button, input, select");
+    const controls = "button, input, select, [role=slider]";
+    const drawn = view => view.offsetHeight > 20 && view.querySelector(controls);
     return views.length === count && views.every(drawn);
 }"""
 
