@@ -7,7 +7,7 @@ import re
 from collections.abc import Hashable
 
 from amdgpu_ra.ir.instruction import Instruction, RegOperand
-from amdgpu_ra.target.registers import PhysReg, find_register, preserved_by, register
+from amdgpu_ra.target.registers import PhysReg, preserved_by, register
 from amdgpu_ra.verify.checker.values import Kind
 
 EXEC = register("exec")
@@ -56,9 +56,6 @@ def slot_of(instruction: Instruction) -> tuple[str, int] | None:
 def kept_by_call(instruction: Instruction) -> int | None:
     """The units that survive, if the instruction has a register mask."""
     for operand in instruction.operands:
-        if isinstance(operand, str) and operand.startswith("CustomRegMask("):
-            regs = map(find_register, re.findall(r"\$(\w+)", operand))
-            return sum({1 << r.unit + at for r in regs if r for at in range(r.units)})
         if isinstance(operand, str) and (kept := preserved_by(operand)) is not None:
             return kept
     return None

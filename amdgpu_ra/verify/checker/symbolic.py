@@ -153,7 +153,7 @@ class _BlockRun:
         for at, each in operands:
             if not (each.is_def or (per_lane and each.flags & IMPLICIT and shapes.is_exec(each))):
                 step.inputs[at] = mover.read(each)
-        if instruction.has("call") and (kept := shapes.kept_by_call(instruction)) is not None:
+        if (kept := shapes.kept_by_call(instruction)) is not None:
             lost = [unit for unit in facts.exposed_to_calls if not kept >> unit & 1]
             self._cells.write(lost, repeat(_LOST_TO_CALL))
         for _, each, _ in results:
