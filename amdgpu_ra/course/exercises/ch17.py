@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import combinations_with_replacement, permutations
+from numbers import Real
 from random import Random
 from typing import Any
 
@@ -12,7 +13,7 @@ from amdgpu_ra.course.scoreboard import scoreboard
 from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.pipeline import allocate
-from amdgpu_ra.regalloc.policies import Policies
+from amdgpu_ra.regalloc.policies import Policies, Waiting
 from amdgpu_ra.result import Result
 from amdgpu_ra.target.occupancy import round_up
 from amdgpu_ra.views import pictures
@@ -85,7 +86,16 @@ def needed(answer: Any) -> Praise:
     "Among ranges of one width, try going from the end of the function backwards.",
 )
 def priority(answer: Any) -> Praise:
-    table = scoreboard(yours=Policies(priority=answer))
+    def number(waiting: Waiting) -> float:
+        got = answer(waiting)
+        if not isinstance(got, Real):
+            raise Mistake(
+                f"For `{waiting.reg}` you return `{short(got)}`, and a priority is one number. "
+                "To rank by two things, multiply the first by 1,000,000 and add the second."
+            )
+        return float(got)
+
+    table = scoreboard(yours=Policies(priority=number))
     wins = int((table["yours"] < table["greedy"]).drop("total").sum())
     if wins < 2:
         raise Mistake(f"That beats greedy on {wins} of the kernels, and we asked for 2.", table)
@@ -114,6 +124,8 @@ def squeak(answer: Any) -> Praise:
     fn = load("mixed")
     names = [str(reg) for reg, each in fn.classes.items() if each.kind == "vgpr"]
     order = answer(names.copy(), partial(_over, fn, 4), 5)
+    if order is None:
+        raise Mistake("You give up on 4 VGPRs, but the squeaky wheel fits them within 5 rounds.")
     if not isinstance(order, list) or sorted(order) != sorted(names):
         raise Mistake(f"For 4 VGPRs you return `{short(order)}`. We need each name exactly once.")
     picture = pictures.live_ranges(_in_order(fn, tuple(order)), file="vgpr", slots=False)
