@@ -51,9 +51,10 @@ class Prover:
             if _plainly_equal(*pair) or pair in seen or pair in self._proved:
                 continue
             seen.add(pair)
-            if (simpler := self._reduce(claim)) is None:
+            simpler = self._reduce(claim)
+            if simpler is None and not _never_defined(claim.wanted):
                 return claim.on_behalf_of or claim
-            waiting += simpler
+            waiting += simpler or ()
         self._proved |= seen
         return None
 
@@ -119,6 +120,23 @@ def strays(original: Step, step: Step) -> bool:
 
 def _coming_from(value: Value, source: int, rank: tuple[int, int]) -> Value:
     return settled(value.sources[source]) if type(value) is Join and value.rank == rank else value
+
+
+def _never_defined(value: Value) -> bool:
+    """Whether every path into a web of joins brings nothing."""
+    seen, waiting = set(), [value]
+    while waiting:
+        value = settled(waiting.pop())
+        if value in seen or type(value) is Nothing:
+            continue
+        seen.add(value)
+        if type(value) is Join:
+            waiting += value.sources.values()
+        elif type(value) is Widened:
+            waiting.append(value.written)
+        else:
+            return False
+    return True
 
 
 def _same_part(wanted: Result, found: Result) -> bool:
