@@ -83,9 +83,8 @@ def main() -> None:
     print("| Time over llc's | Geometric mean | Worst | Above 15 |\n|---|---|---|---|")
     for name, each in ratios.items():
         worst, slow = max(each, key=each.__getitem__), sum(ratio > 15 for ratio in each.values())
-        print(
-            f"| {name} | {geometric_mean(each.values()):.2f} | {each[worst]:.1f} ({worst}) | {slow} |"
-        )
+        mean = geometric_mean(each.values())
+        print(f"| {name} | {mean:.2f} | {each[worst]:.1f} ({worst}) | {slow} |")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from amdgpu_ra.course.game.game import Brief, Game
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.rebudget import with_budget
+from amdgpu_ra.loading import load
 
 
 class Puzzle(NamedTuple):

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from amdgpu_ra.ir.files import load
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result

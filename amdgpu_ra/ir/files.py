@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from amdgpu_ra.errors import Error, MirError
-from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS, parse
+from amdgpu_ra.ir.reader import DEFAULT_GPU, MAX_CHARACTERS
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -91,14 +90,6 @@ def decoded(data: bytes, source: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise MirError(source, line, "this is not UTF-8 text; save the file as UTF-8") from None
-
-
-def load(
-    name: str | Path, mcpu: str | None = None, function: str | None = None, mattr: str = ""
-) -> Function:
-    """Read a MIR file or a shipped kernel. `loading.load` takes other languages too."""
-    path, source = locate(name, mcpu)
-    return parse(decoded(content(path, source), source), mcpu, function, mattr, source)
 
 
 def write_file(path: Path, data: bytes) -> None:

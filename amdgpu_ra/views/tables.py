@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from amdgpu_ra.analysis.cfg import ControlFlow
 from amdgpu_ra.analysis.frequency import block_frequencies
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import bundled, load, locate, shipped
+from amdgpu_ra.ir.files import bundled, locate, shipped
 from amdgpu_ra.ir.function import CERTAIN, Function
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.events import Weighed
 from amdgpu_ra.result import Result, overhead_kind

@@ -6,10 +6,10 @@ from typing import Any
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import IMPLICIT, VirtReg
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.target.classes import reg_class
 from amdgpu_ra.target.registers import register, subreg

@@ -9,10 +9,10 @@ from amdgpu_ra.analysis.intervals import LiveRange
 from amdgpu_ra.analysis.slots import Slot
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction, VirtReg
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.views import pictures, tables
 from amdgpu_ra.views.listing import listing
 from amdgpu_ra.views.rows import Rows

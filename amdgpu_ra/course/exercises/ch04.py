@@ -6,7 +6,7 @@ from typing import Any
 
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.target.budget import WAVES, WORKGROUP, budget_of
 from amdgpu_ra.target.gpus import GPUS, Gpu

@@ -7,8 +7,8 @@ from typing import Any
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, described, exercise, short
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
 from amdgpu_ra.course.scheduling import Inputs, inputs_of, reordered, schedule
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.loading import load
 from amdgpu_ra.views import pictures
 from amdgpu_ra.views.rows import Rows
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from amdgpu_ra.analysis.intervals import LiveInterval
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise, short
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.events import Dequeued, Fixed, Searched
 from amdgpu_ra.regalloc.policies import Policies

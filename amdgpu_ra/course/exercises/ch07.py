@@ -8,8 +8,8 @@ from typing import Any
 
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise, short
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.instruction import VirtReg
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.events import Evicted, EvictionCost, EvictionWeighed, Verdict, Weighed
 from amdgpu_ra.regalloc.policies import Policies, Usage, never_split

@@ -7,8 +7,8 @@ from typing import Any
 
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc import policies
 from amdgpu_ra.regalloc.policies import Policies, never_split

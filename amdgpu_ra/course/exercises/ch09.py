@@ -8,7 +8,7 @@ from typing import Any
 from amdgpu_ra.analysis.cfg import EdgeBundles
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, described, exercise, short
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc import policies
 from amdgpu_ra.regalloc.policies import Policies

@@ -6,10 +6,11 @@ from typing import Any
 
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load, locate
+from amdgpu_ra.ir.files import locate
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate, run
 from amdgpu_ra.regalloc.policies import Policies, never_split
 from amdgpu_ra.regalloc.remat import source_for

@@ -8,10 +8,10 @@ from typing import Any
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.passes.clauses import ClauseFormed
 from amdgpu_ra.passes.clauses_finder import load_kind
 from amdgpu_ra.pipeline import allocate, run

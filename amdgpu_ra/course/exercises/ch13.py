@@ -5,8 +5,8 @@ from typing import Any
 
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.instruction import VirtReg
+from amdgpu_ra.loading import load
 from amdgpu_ra.passes.nsa import MadeContiguous, RunSearched
 from amdgpu_ra.passes.nsa_shrink import SEQUENTIAL_BYTES, addresses, nsa_bytes
 from amdgpu_ra.pipeline import allocate, run

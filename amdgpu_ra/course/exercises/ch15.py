@@ -10,9 +10,9 @@ import numpy as np
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
 from amdgpu_ra.errors import Error
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import parse
+from amdgpu_ra.loading import load
 from amdgpu_ra.passes.scc_copies import KeepScc
 from amdgpu_ra.passes.waterfall import SccChecked
 from amdgpu_ra.pipeline import run

@@ -10,8 +10,8 @@ from typing import Any
 from amdgpu_ra.course.exercise import Case, Mistake, Praise, compare, exercise, short
 from amdgpu_ra.course.quizzes import Quiz, right, wrong
 from amdgpu_ra.course.scoreboard import scoreboard
-from amdgpu_ra.ir.files import load
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.loading import load
 from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.regalloc.policies import Policies, Waiting
 from amdgpu_ra.result import Result
