@@ -9,7 +9,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from amdgpu_ra.ir import module
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.passes.resources import layout
 from amdgpu_ra.passes.resources.frame import Frame
@@ -60,8 +59,7 @@ def final_resources(fn: Function) -> Resources:
 
 def file_resources(functions: Sequence[Function]) -> dict[str, Resources]:
     """The figures for allocated functions that share a file, where callees add to their callers."""
-    names = {fn.name for fn in functions}
-    own = {fn.name: _own_needs(fn, names) for fn in functions}
+    own = {fn.name: _own_needs(fn) for fn in functions}
     callable_ = [own[fn.name] for fn in functions if not fn.is_entry]
     totals: dict[str, _Needs] = {}
 
@@ -91,20 +89,9 @@ def _count(units: int, file: str) -> int:
     return divide_up((mine >> 2 * FIRST_DWORD[file]).bit_length(), 2)
 
 
-def _saves_registers(fn: Function, names: set[str]) -> bool:
-    """LLVM saves none in a function whose callers are all in sight, and all make plain calls."""
-    symbol = rf'@"?{re.escape(fn.name)}"?(?![-\w.$])'
-    if fn.is_entry or not re.search(rf"define (?:internal|private) [^@\n]*{symbol}", fn.module):
-        return True
-    ir = module.only(fn.module, names)
-    plain_calls = re.findall(rf"(?<!tail )\bcall [^@\n]*{symbol}\(", ir)
-    all_are_plain = len(re.findall(symbol, ir)) == len(plain_calls) + 1
-    return not (all_are_plain and "norecurse" in module.definitions(fn.module)[fn.name].words)
-
-
-def _own_needs(fn: Function, names: set[str]) -> _Needs:
+def _own_needs(fn: Function) -> _Needs:
     code = survey(fn)
-    frame = Frame(fn, code, _saves_registers(fn, names)).lower()
+    frame = Frame(fn, code).lower()
     scratch = frame.size
     if layout.is_realigned(fn):
         scratch += layout.frame_alignment(fn)

@@ -27,8 +27,8 @@ _VECTOR_FILES = file_mask("vgpr", 256) | file_mask("agpr", 256)
 class Frame:
     """A function as it will be once it has its frame, prologue and epilogue."""
 
-    def __init__(self, fn: Function, code: Survey, saves_registers: bool) -> None:
-        self._fn, self._code, self._saves_registers = fn, code, saves_registers
+    def __init__(self, fn: Function, code: Survey) -> None:
+        self._fn, self._code = fn, code
         self.named = code.named
         """The units that some instruction will name."""
         self.steps: list[Step] = []
@@ -103,7 +103,6 @@ class Frame:
         code, fn = self._code, self._fn
         overwritten = code.written & self.named | code.lost_to_calls
         saved = overwritten & self._protected & _VECTOR_FILES & ~code.returned
-        saved = saved if self._saves_registers else 0
         for reg in whole_wave:
             self._save_whole_wave(reg)
             saved &= ~reg.mask
