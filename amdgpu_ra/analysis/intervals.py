@@ -97,7 +97,10 @@ class LiveInterval:
     @property
     def size(self) -> int:
         """The summed length of the segments: 16 for each instruction spanned."""
-        return sum([end[0] - start[0] for start, end, _ in self.main])
+        size = 0
+        for start, end, _ in self.main:
+            size += end.entry.number - start.entry.number + (end[0] & 3) - (start[0] & 3)
+        return size
 
     @property
     def only_block(self) -> int | None:

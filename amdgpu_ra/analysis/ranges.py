@@ -37,14 +37,14 @@ def build_range(
                 ends[stop] = read
         elif block not in live_in:
             live_in[block] = read
-            pending += [(slots.end(each), each) for each in cfg.predecessors[block]]
+            for each in cfg.predecessors[block]:
+                pending.append((slots.end(each), each))
         elif read > live_in[block]:
             live_in[block] = read
 
-    segments = [Segment(write, end, write) for write, end in ends.items()]
-    for block, value in _incoming_values(live_in, ends, stops, slots, cfg).items():
-        segments.append(Segment(slots.start(block), live_in[block], value))
-    return _merged(sorted(segments))
+    values = _incoming_values(live_in, ends, stops, slots, cfg)
+    pieces = [(slots.start(block), live_in[block], values[block]) for block in sorted(values)]
+    return _merged(sorted([*pieces, *zip(ends, ends.values(), ends, strict=True)]))
 
 
 def _incoming_values(
@@ -81,11 +81,15 @@ def _incoming_values(
     return values
 
 
-def _merged(segments: list[Segment]) -> LiveRange:
+def _merged(pieces: list[tuple[Slot, Slot, Slot]]) -> LiveRange:
+    """Join the pieces that touch and have one value."""
     merged = LiveRange()
-    for segment in segments:
-        if merged and merged[-1].end is segment.start and merged[-1].value is segment.value:
-            merged[-1] = Segment(merged[-1].start, segment.end, segment.value)
-        else:
-            merged.append(segment)
+    if pieces:
+        first, last, held = pieces[0]
+        for start, end, value in pieces[1:]:
+            if start is not last or value is not held:
+                merged.append(Segment(first, last, held))
+                first, held = start, value
+            last = end
+        merged.append(Segment(first, last, held))
     return merged

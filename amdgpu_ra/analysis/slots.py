@@ -11,13 +11,15 @@ from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import Instruction
 
 SPACING = 16
+_ROOM, _LEAST_ROOM = 1 << 28, 1 << 14
 
 
 class Slot(list[int]):
     """A position, such as `48r`.
 
-    It is a list that holds its one number. Python compares lists quickly, and when an insertion
-    forces new numbers, every live range that holds the slot moves along with it.
+    It is a list of one sort key, which has the kind in its low two bits. Python compares lists
+    quickly, and a key can change under the live ranges that hold the slot. LLVM's numbers are too
+    close together to serve as keys: one insertion can move thousands of them.
     """
 
     __slots__ = ("entry",)
@@ -26,14 +28,14 @@ class Slot(list[int]):
 
     @property
     def number(self) -> int:
-        return self[0]
+        return self.entry.number + (self[0] & 3)
 
     @property
     def kind(self) -> str:
         return "Berd"[self[0] & 3]
 
     def __repr__(self) -> str:
-        return f"{self[0] & ~3}{self.kind}"
+        return f"{self.entry.number}{self.kind}"
 
 
 class Entry:
@@ -48,28 +50,26 @@ class Entry:
         "instruction",
         "next",
         "notes",
+        "number",
         "previous",
         "reg",
     )
     previous: "Entry"
     next: "Entry"
 
-    def __init__(self, number: int, block: int, instruction: Instruction | None) -> None:
+    def __init__(self, number: int, key: int, block: int, instruction: Instruction | None) -> None:
+        self.number = number
         self.block = block
         self.instruction = instruction
         self.id = instruction.id if instruction else None
         """That of its instruction, even after that is deleted. None for a block's start."""
         self.notes: tuple[Instruction, ...] = ()
         """The debug instructions that follow it. They get no index, so they change no decision."""
-        self.base = base = Slot((number,))
-        self.early = early = Slot((number + 1,))
-        self.reg = reg = Slot((number + 2,))
-        self.dead = dead = Slot((number + 3,))
+        self.base = base = Slot((key,))
+        self.early = early = Slot((key + 1,))
+        self.reg = reg = Slot((key + 2,))
+        self.dead = dead = Slot((key + 3,))
         base.entry = early.entry = reg.entry = dead.entry = self
-
-    @property
-    def number(self) -> int:
-        return self.base[0]
 
     @property
     def code(self) -> Instruction:
@@ -77,9 +77,8 @@ class Entry:
         assert self.instruction is not None
         return self.instruction
 
-    def renumber(self, number: int) -> None:
-        self.base[0], self.early[0] = number, number + 1
-        self.reg[0], self.dead[0] = number + 2, number + 3
+    def set_key(self, key: int) -> None:
+        self.base[0], self.early[0], self.reg[0], self.dead[0] = range(key, key + 4)
 
     def __repr__(self) -> str:
         return f"{self.base} {self.instruction or ''}".rstrip()
@@ -92,15 +91,19 @@ class SlotIndexes:
         self.starts: list[Entry] = []
         """Each block's first entry, and one more that ends the last block."""
         entries: list[Entry] = []
+
+        def add(block: int, instruction: Instruction | None) -> None:
+            entries.append(Entry(SPACING * len(entries), _ROOM * len(entries), block, instruction))
+
         for block in fn.blocks:
-            entries.append(Entry(SPACING * len(entries), block.index, None))
+            add(block.index, None)
             self.starts.append(entries[-1])
             for instruction in block.instructions:
                 if instruction.opcode.is_debug:
                     entries[-1].notes += (instruction,)
                 else:
-                    entries.append(Entry(SPACING * len(entries), block.index, instruction))
-        entries.append(Entry(SPACING * len(entries), len(fn.blocks), None))
+                    add(block.index, instruction)
+        add(len(fn.blocks), None)
         self.starts.append(entries[-1])
         for entry, following in zip(entries, [*entries[1:], entries[0]], strict=True):
             entry.next, following.previous = following, entry
@@ -157,24 +160,26 @@ class SlotIndexes:
 
     def insert_after(self, previous: Entry, instruction: Instruction) -> Entry:
         """Take the number halfway to the next entry, and push later ones along if there is none."""
-        following = previous.next
-        step = (following.number - previous.number) // 2 & ~3
-        entry = Entry(previous.number + step, previous.block, instruction)
+        following, first = previous.next, self.starts[0]
+        number = (previous.number + following.number) // 2 & ~3
+        key = (previous.base[0] + following.base[0]) // 2 & ~3
+        entry = Entry(number, key, previous.block, instruction)
         entry.previous, entry.next = previous, following
         previous.next = following.previous = entry
-        if step == 0:
-            pushed, number, first = entry, previous.number, self.starts[0]
-            while pushed is not first and pushed.base[0] <= number:
-                number += SPACING // 2
-                pushed.renumber(number)
-                pushed = pushed.next
+        pushed, number, step = entry, previous.number, SPACING // 2
+        while pushed.number <= number and pushed is not first:
+            pushed.number = number = number + step
+            pushed = pushed.next
+        pushed = entry
+        while pushed.base <= pushed.previous.base and pushed is not first:
+            pushed.set_key(pushed.previous.base[0] + _LEAST_ROOM)
+            pushed = pushed.next
         return entry
 
     def pack(self) -> None:
         """Restore even spacing. Gaps keep their place, as in LLVM."""
         for position, entry in enumerate(self):
-            if entry.base[0] != SPACING * position:
-                entry.renumber(SPACING * position)
+            entry.number = SPACING * position
 
 
 def slot_before(slot: Slot) -> Slot:
