@@ -5,6 +5,7 @@ it evicts, its victims inherit that, and only a higher number may evict a lower 
 """
 
 from functools import partial
+from itertools import islice
 from math import inf
 
 from amdgpu_ra.ir.instruction import VirtReg
@@ -60,10 +61,13 @@ class Pricing:
     ) -> None:
         self._allocation, self._reg, self._turn, self._for_hint = allocation, reg, turn, for_hint
         self._matrix, self._interval = allocation.matrix, allocation.intervals[reg]
+        self._weight = allocation.weights[reg]
         self._lost = self._matrix.lost_to_calls(self._interval)
         self._suspect = self._matrix.suspects(self._interval)
-        self._occupants = Memo(partial(self._matrix.occupants_of_row, self._interval.main.spans()))
+        spans = self._interval.main.spans()
+        self._occupants = Memo(partial(self._matrix.occupants_of_row, spans, MOST_VICTIMS))
         self._judgements = Memo(self._judge)
+        self._refuges = Memo(partial(_refuges, allocation, reg))
 
     def price(self, register: PhysReg, bound: EvictionCost) -> EvictionOption:
         """The cost of clearing `register`, or the first reason that it cannot be done."""
@@ -86,18 +90,27 @@ class Pricing:
                     return EvictionOption(register, Verdict.COSTLIER, victim, cost)
             all_victims += victims
         for victim in all_victims if bound is not NO_BOUND else ():
-            if _would_only_shuffle(self._allocation, self._reg, victim, register):
+            if self._refuges[victim] in ([], [register]):
                 return EvictionOption(register, Verdict.NOWHERE_TO_GO, victim, cost)
         return EvictionOption(register, Verdict.CHEAPEST, heaviest, cost)
 
     def _judge(self, victim: VirtReg) -> tuple[Verdict | None, EvictionCost]:
         """Why `victim` cannot be evicted, if it cannot, and what it adds for each row it is in."""
         allocation, reg = self._allocation, self._reg
-        refusal = untouchable(allocation, reg, victim, self._turn)
-        refusal = refusal or _holds_on(allocation, reg, victim, self._for_hint)
+        weight = allocation.weights[victim]
+        if refusal := untouchable(allocation, reg, victim, self._turn):
+            return refusal, EvictionCost(0, weight)
+        copies: int = (in_hint := _sits_in_hint(allocation, victim))
+        if is_urgent(allocation, reg, victim):
+            copies += 10 * (cascade_of(allocation, reg) < allocation.cascades.get(victim, 0))
+        else:
+            can_split = allocation.stage(victim) < Stage.SPILL
+            contest = Contest(reg, victim, self._weight, weight, self._for_hint, in_hint, can_split)
+            if not allocation.policies.should_evict(contest):
+                return Verdict.TOO_HEAVY, EvictionCost(0, weight)
         # LLVM counts a broken hint once for each unit.
-        broken = 0 if refusal else self._matrix.grain * _broken_hints(allocation, reg, victim)
-        return refusal, EvictionCost(broken, allocation.weights[victim])
+        broken = self._matrix.grain * copies * allocation.classes[victim].copy_cost
+        return None, EvictionCost(broken, weight)
 
 
 def untouchable(
@@ -128,35 +141,20 @@ def is_urgent(allocation: Allocation, reg: VirtReg, victim: VirtReg) -> bool:
 
 
 def _sits_in_hint(allocation: Allocation, reg: VirtReg) -> bool:
-    return allocation.register_of(allocation.simple_hint(reg)) is allocation.register_map[reg]
+    hint = allocation.simple_hint(reg)
+    return hint is not None and allocation.register_of(hint) is allocation.register_map[reg]
 
 
-def _broken_hints(allocation: Allocation, reg: VirtReg, victim: VirtReg) -> int:
-    overrules_cascade = cascade_of(allocation, reg) < allocation.cascades.get(victim, 0)
-    copies = 10 * overrules_cascade + _sits_in_hint(allocation, victim)
-    return copies * allocation.classes[victim].copy_cost
+def _refuges(allocation: Allocation, reg: VirtReg, victim: VirtReg) -> list[PhysReg] | None:
+    """Once there is a choice, one local range evicts another only if that one can go elsewhere.
 
-
-def _holds_on(
-    allocation: Allocation, reg: VirtReg, victim: VirtReg, for_hint: bool
-) -> Verdict | None:
-    if is_urgent(allocation, reg, victim):
-        return None
-    weights = allocation.weights[reg], allocation.weights[victim]
-    can_split = allocation.stage(victim) < Stage.SPILL
-    contest = Contest(reg, victim, *weights, for_hint, _sits_in_hint(allocation, victim), can_split)
-    return None if allocation.policies.should_evict(contest) else Verdict.TOO_HEAVY
-
-
-def _would_only_shuffle(
-    allocation: Allocation, reg: VirtReg, victim: VirtReg, register: PhysReg
-) -> bool:
-    """Once there is a choice, one local range evicts another only if that one can go elsewhere."""
+    Gives up to two places where it could go, or None if the rule does not apply.
+    """
     mine, theirs = allocation.intervals[reg], allocation.intervals[victim]
     if (mine.main and mine.only_block is None) or theirs.only_block is None:
-        return False
+        return None
     if is_urgent(allocation, reg, victim):
-        return False
+        return None
     matrix = allocation.matrix
     spans = theirs.main.spans()
     whole = [
@@ -164,7 +162,7 @@ def _would_only_shuffle(
         for offset in range(len(matrix.row_numbers(allocation.register_map[victim])))
     ]
     others = allocation.class_order(allocation.classes[victim]).registers
-    return all(each is register or matrix.occupant(whole, each) for each in others)
+    return [*islice((each for each in others if not matrix.occupant(whole, each)), 2)]
 
 
 def _carry_out(

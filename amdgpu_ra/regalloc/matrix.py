@@ -7,6 +7,7 @@ They are kept apart, as in LLVM, and `Allocation.assign` is what keeps them in s
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from math import inf
 
 from amdgpu_ra.analysis.intervals import LiveInterval, LiveRange
 from amdgpu_ra.analysis.liveness import Liveness
@@ -139,15 +140,21 @@ class Matrix:
         only a dead lane.
         """
         spans = interval.main.spans()
-        return (self.occupants_of_row(spans, row) for row in self.row_numbers(register))
+        return (self.occupants_of_row(spans, inf, row) for row in self.row_numbers(register))
 
-    def occupants_of_row(self, spans: Spans, number: int) -> list[VirtReg]:
+    def occupants_of_row(self, spans: Spans, enough: float, number: int) -> list[VirtReg]:
+        """It stops at `enough`, since a long range can meet thousands."""
         row = self.rows[number]
-        found: list[VirtReg] = []
+        starts, count = row.starts, len(row.starts)
+        found: dict[VirtReg, None] = {}
         for start, end in spans:
-            first = bisect_right(row.ends, start)
-            found += row.owners[first : bisect_left(row.starts, end, first)]
-        return list(dict.fromkeys(found)) if len(found) > 1 else found
+            at = bisect_right(row.ends, start)
+            while at < count and starts[at] < end:
+                found[row.owners[at]] = None
+                if len(found) == enough:
+                    return [*found]
+                at += 1
+        return [*found]
 
     # Interference from the code itself
 

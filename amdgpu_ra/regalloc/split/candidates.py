@@ -1,11 +1,13 @@
 """Grows and prices the region in which a range could have one particular register."""
 
+from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Slot
 from amdgpu_ra.regalloc.memo import Memo
-from amdgpu_ra.regalloc.split.events import Border, Outcome
+from amdgpu_ra.regalloc.split.events import Border, Outcome, Wishes
+from amdgpu_ra.regalloc.split.floor import Island, islands, least_cost
 from amdgpu_ra.regalloc.split.interference import NOWHERE, Footprint
 from amdgpu_ra.regalloc.split.placement import SpillPlacement
 from amdgpu_ra.regalloc.split.prologue import after_prologue
@@ -13,11 +15,10 @@ from amdgpu_ra.regalloc.split.uses import UseBlock, Uses
 from amdgpu_ra.target.registers import PhysReg
 
 GROWTH_BUDGET = 10_000
+MANY_BLOCKS = 32
+"""A range that passes through more has a floor put under each region's cost before it is grown."""
 _BATCH = 8
 _NO_CHANCE = {True: Border.MUST_LEAVE, False: Border.ANYWHERE}
-
-Wishes = tuple[tuple[Border, Border], ...]
-"""For each block with uses, where it wants the value at its entry and at its exit."""
 
 
 class Candidate(NamedTuple):
@@ -25,7 +26,7 @@ class Candidate(NamedTuple):
 
     register: PhysReg | None
     outcome: Outcome
-    cost: int
+    cost: float
     """The summed frequency of the copies that it needs."""
     region: "Region | None" = None
 
@@ -38,10 +39,19 @@ class Search:
         self.interference = uses.allocation.by_block
         self.bundles = self.editor.cfg.edge_bundles
         self.first_split_point = Memo(self._first_split_point)
+        self._too_early = {
+            use.block
+            for use in uses.blocks
+            if use.live_in and use.first.entry.base < self.first_split_point[use.block]
+        }
         self._through = sum(1 << block for block in uses.through)
         self._regions: Memo[tuple[Wishes, Footprint | None], Region] = Memo(
             lambda key: Region(self, *key)
         )
+
+    @cached_property
+    def _islands(self) -> list[Island]:
+        return islands(self.uses)
 
     def _first_split_point(self, block: int) -> Slot:
         first = after_prologue(self.editor, block)
@@ -52,13 +62,16 @@ class Search:
         taken = self.interference.footprint(register) if register else NOWHERE
         for use in self.uses.blocks:
             entry, exit, copies = self.wishes_of(use, register, taken)
-            too_early = use.first.entry.base < self.first_split_point[use.block]
-            if too_early and entry in (Border.MEMORY, Border.MUST_LEAVE):
+            if use.block in self._too_early and entry in (Border.MEMORY, Border.MUST_LEAVE):
                 return Candidate(register, Outcome.PROLOGUE, cost)
             cost += copies * self.editor.frequencies[use.block]
             if cost >= bound:
                 return Candidate(register, Outcome.COSTLIER, cost)
             wishes.append((entry, exit))
+        if bound < inf and len(self.uses.through) > MANY_BLOCKS:
+            least = cost + least_cost(self._islands, tuple(wishes), taken.somewhere)
+            if bound <= least < inf:
+                return Candidate(register, Outcome.COSTLIER, least)
         footprint = taken.within(self._through) if register else None
         region = self._regions[tuple(wishes), footprint]
         if region.failure:
@@ -75,7 +88,8 @@ class Search:
 
         Also gives the copies that it then needs inside, whatever its neighbours decide.
         """
-        if (taken.at_entry & taken.at_exit) >> use.block & 1:  # By far the commonest case.
+        held_in, held_out = taken.at_entry >> use.block & 1, taken.at_exit >> use.block & 1
+        if held_in >= use.live_in and held_out >= use.live_out:  # By far the commonest case.
             return _NO_CHANCE[use.live_in], _NO_CHANCE[use.live_out], use.live_in + use.live_out
         leaves_value = use.live_out and use.last.entry.code.opcode.name != "IMPLICIT_DEF"
         entry = Border.REGISTER if use.live_in else Border.ANYWHERE

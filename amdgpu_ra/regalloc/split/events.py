@@ -45,6 +45,10 @@ class Border(Enum):
     MUST_LEAVE = "cannot have it in the register"
 
 
+Wishes = tuple[tuple[Border, Border], ...]
+"""For each block with uses, where it wants the value at its entry and at its exit."""
+
+
 class Constraint(NamedTuple):
     block: int
     entry: Border
@@ -89,7 +93,7 @@ class RegionOption(NamedTuple):
     register: PhysReg
     outcome: Outcome
     cost: float | None
-    """Of its copies. For one that was dropped early, only those inside the blocks with uses."""
+    """Of its copies. For one that was dropped early, the least that they could cost."""
 
 
 @dataclass(frozen=True, slots=True)

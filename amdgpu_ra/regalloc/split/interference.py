@@ -46,7 +46,7 @@ class BlockInterference:
 
     def footprint(self, register: PhysReg) -> Footprint:
         """The blocks in which `register` is taken."""
-        prints = [self._of_row(row) for row in self._matrix.row_numbers(register)]
+        prints = [*map(self._of_row, self._matrix.row_numbers(register))]
         if self._editor.calls or self._matrix.is_named(register):
             everywhere = self._slots.start(0), self._slots.last.base
             key = register, self._matrix.fixed_version

@@ -29,23 +29,23 @@ class Node:
 
 class SpillPlacement:
     def __init__(self, editor: Editor, bundles: EdgeBundles, policies: Policies) -> None:
-        self._editor, self._bundles, self._policies = editor, bundles, policies
-        self._frequencies = editor.frequencies
-        self._threshold = max(1, (editor.frequencies[0] + (1 << 12)) >> 13)
+        self._bundles, self._policies = bundles, policies
+        self._frequencies, self._once = editor.frequencies, editor.frequencies[0]
+        self._threshold = max(1, (self._once + (1 << 12)) >> 13)
         self._nodes: dict[int, Node] = {}
         self._unsettled: dict[int, None] = {}
         self._steps: list[Constraint | Link | Vote] = []
 
     def _activate(self, bundle: int) -> Node:
         self._unsettled[bundle] = None
-        if bundle not in self._nodes:
+        if (node := self._nodes.get(bundle)) is None:
             crowded = len(self._bundles.blocks[bundle]) > CROWDED_BUNDLE
-            self._nodes[bundle] = Node(against=self._frequencies[0] >> 4 if crowded else 0)
-        return self._nodes[bundle]
+            node = self._nodes[bundle] = Node(0, self._once >> 4 if crowded else 0, {})
+        return node
 
     def constrain(self, block: int, entry: Border, exit: Border, strength: int = 1) -> None:
         frequency = strength * self._frequencies[block]
-        self._steps.append(Constraint(block, entry, exit, frequency))
+        self._steps.append(Constraint(block, entry, exit, frequency / self._once))
         for bundle, border in zip(self._bundles.of[block], (entry, exit), strict=True):
             if border is Border.REGISTER:
                 self._activate(bundle).for_register += frequency
@@ -55,7 +55,7 @@ class SpillPlacement:
     def link(self, block: int) -> None:
         one, other = self._bundles.of[block]
         if one != other:
-            self._steps.append(Link(block, self._frequencies[block]))
+            self._steps.append(Link(block, self._frequencies[block] / self._once))
             for here, there in ((one, other), (other, one)):
                 links = self._activate(here).links
                 links[there] = links.get(there, 0) + self._frequencies[block]
@@ -70,7 +70,7 @@ class SpillPlacement:
             -1 if con >= pro + self._threshold else 1 if pro >= con + self._threshold else 0
         )
         if node.value != before:
-            self._steps.append(Vote(bundle, pro, con, node.value))
+            self._steps.append(Vote(bundle, pro / self._once, con / self._once, node.value))
         if (before > 0) == (node.value > 0):
             return False
         for neighbour in node.links:
@@ -99,11 +99,4 @@ class SpillPlacement:
         return frozenset(bundle for bundle, node in self._nodes.items() if node.value > 0)
 
     def record(self) -> Placement:
-        relative = self._editor.relative
-        steps = tuple(
-            step._replace(for_register=relative(step.for_register), against=relative(step.against))
-            if isinstance(step, Vote)
-            else step._replace(frequency=relative(step.frequency))
-            for step in self._steps
-        )
-        return Placement(self._bundles.of, steps, self.in_register())
+        return Placement(self._bundles.of, tuple(self._steps), self.in_register())

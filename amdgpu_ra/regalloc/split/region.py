@@ -111,17 +111,20 @@ def split_around(search: Search, candidates: list[Candidate], kind: str) -> list
     """Make a piece for each candidate's region. The first has the first pick of the bundles."""
     uses = search.uses
     splitter = Splitter(uses, kind)
-    holder: dict[int, tuple[int, PhysReg | None]] = {}
+    holder: dict[int, tuple[int, PhysReg | None, int]] = {}
     reached: dict[int, None] = {}
     for candidate in candidates:
         if candidate.region and (bundles := candidate.region.bundles.difference(holder)):
-            holder |= dict.fromkeys(bundles, (splitter.open(), candidate.register))
+            register = candidate.register
+            taken = search.interference.footprint(register).somewhere if register else 0
+            holder |= dict.fromkeys(bundles, (splitter.open(), register, taken))
             reached |= dict.fromkeys(candidate.region.through)
     regional = len(splitter.pieces)
 
     def at_border(block: int, side: int, live: bool = True) -> Crossing:
-        piece, register = holder.get(search.bundles.of[block][side], (REMAINDER, None))
-        clash = search.interference.extent(register, block) if register else None
+        piece, register, taken = holder.get(search.bundles.of[block][side], (REMAINDER, None, 0))
+        is_taken = taken >> block & 1
+        clash = search.interference.extent(register, block) if register and is_taken else None
         return (piece, clash[side] if clash else None) if live else (REMAINDER, None)
 
     for use in uses.blocks:

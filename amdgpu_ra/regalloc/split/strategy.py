@@ -5,7 +5,8 @@ from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.events import Order
 from amdgpu_ra.regalloc.policies import Stage
 from amdgpu_ra.regalloc.split.blocks import try_block_split
-from amdgpu_ra.regalloc.split.local import try_instruction_split, try_local_split
+from amdgpu_ra.regalloc.split.instructions import try_instruction_split
+from amdgpu_ra.regalloc.split.local import try_local_split
 from amdgpu_ra.regalloc.split.region import try_region_split
 from amdgpu_ra.regalloc.split.uses import Uses
 from amdgpu_ra.regalloc.turn import Turn
