@@ -43,8 +43,9 @@ class Lanes:
         elif added := beat.all(Inserted):
             at = self._code.by_id[added[0].instruction.id]
             words = (
-                f"{count(len(self._latest), 'lane')} of {count(len(self._rows), 'carrier')} "
-                "hold the spilled SGPRs. An IMPLICIT_DEF starts each carrier's live range."
+                f"The spilled SGPRs take {count(len(self._latest), 'lane')} of "
+                f"{count(len(self._rows), 'carrier')}. "
+                "An IMPLICIT_DEF starts each carrier's live range."
             )
             self._board.add(words, self._grid, self._code.pane.marked({}, at), self._table)
 

@@ -108,9 +108,9 @@ class Placements:
 
 
 def _opening(reg: str, register: str, blocks: int) -> str:
-    pulling = count(blocks, "block pulls", "blocks pull")
+    pushing = count(blocks, "block pushes", "blocks push")
     return (
-        f"On which edges should {reg} be in {register}? {pulling} "
+        f"On which edges should {reg} be in {register}? {pushing} "
         "on the numbered edge bundles at entry and exit, each as hard as it runs often."
     )
 
