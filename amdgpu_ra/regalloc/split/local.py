@@ -18,18 +18,7 @@ from amdgpu_ra.regalloc.split.uses import Uses
 
 HYSTERESIS = 2007 / 2048
 """A window must outweigh its obstacle by about 2%, and a later one wins a near tie."""
-_MARGIN = itemgetter(0)
-
-
-class Offer(NamedTuple):
-    """A `Window`, for whichever register it turns out to be in."""
-
-    margin: float
-    feasible: bool
-    first: int
-    last: int
-    estimate: float
-    obstacle: float
+_MARGIN, _IS_FEASIBLE = itemgetter(0), itemgetter(1)
 
 
 class Stretch(NamedTuple):
@@ -43,6 +32,8 @@ class Stretch(NamedTuple):
 
 
 Stretches = Memo[tuple[int, int], Stretch]
+Offer = tuple[float, bool, int, int, float, float]
+"""A margin, whether it is feasible, and a `Window` for whichever register it turns out to be in."""
 
 
 def try_local_split(uses: Uses, order: Order) -> list[VirtReg]:
@@ -68,15 +59,15 @@ def best_window(uses: Uses, order: Order) -> Window | None:
     def contenders(gaps: tuple[float, ...]) -> tuple[list[Offer], Offer | None]:
         """The feasible offers, and the one with the widest margin."""
         found = [*windows(gaps, stretches)] if min(gaps) < inf else []
-        return [each for each in found if each.feasible], max(found, key=_MARGIN, default=None)
+        return [*filter(_IS_FEASIBLE, found)], max(found, key=_MARGIN, default=None)
 
     weights, offers = GapWeights(uses), Memo(contenders)  # Many registers have the same weights.
     best, to_beat, widest = None, 0.0, []
     for register in order.registers:
         feasible, nearest = offers[weights.of(register)]
         for offer in feasible:
-            if offer.margin > to_beat:
-                best, to_beat = Window(register, *offer[2:]), f32(HYSTERESIS * offer.margin)
+            if offer[0] > to_beat and (margin := f32(offer[0])) > to_beat:
+                best, to_beat = Window(register, *offer[2:]), f32(HYSTERESIS * margin)
         if nearest:
             widest.append(Window(register, *nearest[2:]))
     uses.allocation.emit(LocalSplitWeighed(uses.reg, tuple(uses.slots), tuple(widest), best))
@@ -90,7 +81,7 @@ def windows(gaps: tuple[float, ...], stretches: Stretches) -> Iterator[Offer]:
         obstacle, feasible = max(gaps[first:last]), False
         if obstacle < inf and stretch.is_progress:
             estimate, feasible = stretch.estimate, stretch.can_evict >= obstacle
-            yield Offer(f32(estimate - obstacle), feasible, first, last, estimate, obstacle)
+            yield estimate - obstacle, feasible, first, last, estimate, obstacle
         if not feasible:
             first += 1
         if feasible or first == last:
