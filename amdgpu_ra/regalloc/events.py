@@ -5,7 +5,7 @@ events say why, with the numbers that were compared, and come just before the ch
 Splitting and spilling have decision events of their own, in their folders.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -239,6 +239,10 @@ class RanOut(Event):
 
     reg: VirtReg
     message: str
+    blockers: dict[PhysReg, Blocker] = field(default_factory=dict)
+    """What is in the way in each register that it may have."""
+    originals: dict[VirtReg, VirtReg] = field(default_factory=dict)
+    """What it and its blockers are pieces of. The message goes by those."""
 
 
 @dataclass(frozen=True, slots=True)

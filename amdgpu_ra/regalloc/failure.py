@@ -25,18 +25,25 @@ def out_of_registers(allocation: Allocation, reg: VirtReg) -> OutOfRegistersErro
         why for each, why in reserved(fn).items() if each.file == file and each.index < limit
     }
     less = f", less {limit - usable} for {' and '.join(sorted(purposes))}" if purposes else ""
+    blockers: dict[PhysReg, Blocker] = {}
+    order = allocation.order(reg).registers
+    free = [*allocation.matrix.free(allocation.intervals[reg], order, blockers)]
     if need > usable:
         cause = f"its operands need {need} at once and"
         advice = f"Raise it to {need + limit - usable} or more."
     else:
-        cause = f"{_in_the_way(allocation, reg)}, and"
+        cause = f"{_in_the_way(allocation, blockers, free)}, and"
         advice = "Raise the budget."
     value = allocation.original(reg)
     message = (
         f"{fn.source}:{_line_near(entry)}: no {file.upper()}s left for {value} ({reg.width} wide) "
         f"in {entry.code.opcode}: {cause} the budget is {limit}, set by {source}{less}. {advice}"
     )
-    allocation.emit(RanOut(reg, message))
+    pieces = (each for each in (reg, *blockers.values()) if isinstance(each, VirtReg))
+    originals = {
+        each: allocation.originals[each] for each in pieces if each in allocation.originals
+    }
+    allocation.emit(RanOut(reg, message, blockers, originals))
     return OutOfRegistersError(message)
 
 
@@ -55,13 +62,13 @@ def _need(allocation: Allocation, entry: Entry, file: str) -> int:
     return max(len(inputs), len(results), widest)
 
 
-def _in_the_way(allocation: Allocation, reg: VirtReg) -> str:
-    blockers: dict[PhysReg, Blocker] = {}
-    order = allocation.order(reg).registers
-    if not order:
-        return "no aligned run of that many is free of reserved registers"
-    if any(allocation.matrix.free(allocation.intervals[reg], order, blockers)):
+def _in_the_way(
+    allocation: Allocation, blockers: dict[PhysReg, Blocker], free: list[PhysReg]
+) -> str:
+    if free:
         return "the policies turned down every free register"
+    if not blockers:
+        return "no aligned run of that many is free of reserved registers"
     ranges = [
         str(allocation.original(each)) for each in blockers.values() if isinstance(each, VirtReg)
     ]

@@ -6,6 +6,9 @@ from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.trace import Event
 
+PLANNED = 1 << 33
+"""The priority of the first range of a plan, and one less for each after it. LLVM's are lower."""
+
 
 @dataclass(frozen=True, slots=True)
 class SpillsPlanned(Event):

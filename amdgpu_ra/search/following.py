@@ -6,10 +6,8 @@ from dataclasses import replace
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.policies import Contest, Policies, Waiting
+from amdgpu_ra.search.events import PLANNED
 from amdgpu_ra.target.registers import PhysReg
-
-_FIRST = 1 << 33
-"""A priority above any of LLVM's."""
 
 
 def following(allocation: Allocation, planned: dict[VirtReg, PhysReg]) -> Policies:
@@ -24,7 +22,9 @@ def following(allocation: Allocation, planned: dict[VirtReg, PhysReg]) -> Polici
     ranks = {reg: rank for rank, reg in enumerate(sorted(planned, key=is_tempted))}
 
     def priority(waiting: Waiting) -> float:
-        return _FIRST - ranks.pop(waiting.reg) if waiting.reg in ranks else base.priority(waiting)
+        if waiting.reg in ranks:
+            return PLANNED - ranks.pop(waiting.reg)
+        return base.priority(waiting)
 
     def choose(reg: VirtReg, free: Iterator[PhysReg]) -> PhysReg | None:
         passed = []

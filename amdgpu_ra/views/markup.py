@@ -42,8 +42,8 @@ def tint(colour: str, strength: float = 0.2) -> str:
 
 
 def code_block(lines: str) -> str:
-    """Lines of HTML that keep their spacing, and scroll sideways if they must."""
-    style = "white-space:pre;overflow-x:auto;line-height:1.45;margin:0;padding:6px 8px"
+    """Lines of HTML that keep their spacing. 100 columns fit a laptop, and more scroll sideways."""
+    style = "white-space:pre;overflow-x:auto;font-size:12.5px;line-height:1.5;margin:0;padding:6px"
     return f'<div class="highlight"><pre style="{style}">{lines}</pre></div>'
 
 

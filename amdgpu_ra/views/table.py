@@ -12,7 +12,7 @@ from amdgpu_ra.views.markup import escape
 
 MAX_ROWS = 40
 _ENDS = 8
-_CODE = re.compile(r"[%$]\w|^bb\.\d|^\[\d|\w_\w|^[sva](\d|\[)")
+_CODE = re.compile(r"[%$]\w|^bb\.\d|^\[\d|^[sva](\d|\[)")
 
 
 class Table(pd.DataFrame):
@@ -48,9 +48,11 @@ class Table(pd.DataFrame):
     def _repr_html_(self) -> str:
         heading, *body = _shortened(self._grid())
         sides = ["" if each else ' style="text-align:left"' for each in self._is_number()]
+        # If some of a column's names are plain words, none is set as code for its underscore.
+        names = [all(map(_is_name, column)) for column in zip(*body, strict=True)]
 
         def row(tag: str, cells: list[str]) -> str:
-            shown = map(escape if tag == "th" else _cell_html, cells)
+            shown = map(escape, cells) if tag == "th" else map(_cell_html, cells, names)
             pairs = zip(sides, shown, strict=True)
             return f"<tr>{''.join(f'<{tag}{side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
 
@@ -83,8 +85,12 @@ def _cell(value: object) -> str:
     return str(value)
 
 
-def _cell_html(text: str) -> str:
-    if _CODE.search(text):
+def _is_name(text: str) -> bool:
+    return "_" in text or text.isupper() or not text[:1].isalpha()
+
+
+def _cell_html(text: str, among_names: bool) -> str:
+    if _CODE.search(text) or (among_names and "_" in text):
         style = "background-color:transparent;padding:0"
         return f'<code style="{style}">{html.escape(text, quote=False)}</code>'
     return escape(text)

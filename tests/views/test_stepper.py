@@ -153,6 +153,15 @@ def test_a_failed_allocation_opens_on_its_failure():
     for given in (caught.value, caught.value.partial):
         board = ra.step(given).board
         assert board.frames[board.start].sentence == str(caught.value)
+        why = [row.cells for row in board.frames[board.start].panes[-1].pane.rows]
+        assert any(cells[0] == "v0" and cells[1].startswith("is taken") for cells in why)
+
+
+def test_the_code_is_numbered_by_the_rows_of_the_input():
+    result = allocated("crowded")
+    lines = storyboard(result).frames[0].panes[2].pane.lines
+    labels = [line.label for line in lines if line.since == 0 and line.label]
+    assert labels == [str(row) for row in ra.pressure(result.before).index]
 
 
 def test_a_function_with_no_ranges_says_so():

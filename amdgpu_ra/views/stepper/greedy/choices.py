@@ -67,6 +67,15 @@ class Choices:
         return rows + _grouped(losers, lambda each: _verdict(each.verdict), brief)
 
 
+def failure(event: greedy.RanOut) -> list[Row]:
+    rows = [
+        Row((register.short, f"is taken: {in_the_way(blocker)}"), "conflict")
+        for register, blocker in event.blockers.items()
+    ]
+    pieces = [Row((str(reg), f"is a piece of {whole}")) for reg, whole in event.originals.items()]
+    return [*pieces, Row(("Is one free, after all that?",), "heading"), *rows]
+
+
 def local_split(event: split.LocalSplitWeighed) -> list[Row]:
     """The widest margins first."""
 
@@ -75,7 +84,9 @@ def local_split(event: split.LocalSplitWeighed) -> list[Row]:
         words = f"uses {window.first + 1} to {window.last + 1} weigh {mine}, against {theirs}"
         won = window == event.chosen
         margin = window.estimate - window.obstacle
-        style = "chosen" if won else "conflict"
+        style = "chosen" if won else "muted" if margin > 0 else "conflict"
+        if style == "muted":
+            words += ": enough, but not chosen"
         return Row((window.register.short, words), style, amount=margin if 0 < margin < inf else 0)
 
     chosen = event.chosen

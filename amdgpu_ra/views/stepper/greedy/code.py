@@ -26,6 +26,8 @@ class Code:
             each.id: (each, 0, "") for each in result.before.instructions() if each.id in self.by_id
         }
         """Each instruction, with the frame that it came in and how."""
+        self._rows = {id: str(row) for row, id in enumerate(self.current)}
+        """Those of the input, as in its tables and pictures. New code has none."""
         self._names: dict[object, str] = {}
         self._lines: list[Line] = []
         self.sections: list[Section] = []
@@ -59,7 +61,7 @@ class Code:
 
     def _retire(self, code: Instruction, since: int, change: str, until: int, gone: bool) -> None:
         text = " ; ".join(map(self._text, code.members)) if code.members else self._text(code)
-        label = str(code.line or "")
+        label = self._rows.get(code.id, "")
         self._lines.append(
             Line(f"  {text}", self.by_id[code.id], label, since, until, change, gone)
         )

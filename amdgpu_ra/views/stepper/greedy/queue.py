@@ -3,6 +3,7 @@
 from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.regalloc.events import Queued
 from amdgpu_ra.regalloc.policies import Stage, priority
+from amdgpu_ra.search.events import PLANNED
 from amdgpu_ra.views.stepper.panes import FOREVER, Row, Table
 from amdgpu_ra.views.words import figure
 
@@ -41,7 +42,7 @@ def _brief(event: Queued, ranked: bool) -> str:
     """LLVM packs four rules into one number. Any other policy's number is shown as it is."""
     waiting = event.waiting
     if event.priority != priority(waiting):
-        return figure(event.priority)
+        return _own_priority(event.priority)
     if waiting.stage is Stage.SPLIT:
         return f"last {waiting.size}"
     hint = "hint " if waiting.has_preference else ""
@@ -51,10 +52,17 @@ def _brief(event: Queued, ranked: bool) -> str:
     return f"{hint}global{rank} {waiting.size}"
 
 
+def _own_priority(number: float) -> str:
+    place = PLANNED - number
+    return (
+        f"plan #{place + 1}" if isinstance(place, int) and 0 <= place < 1 << 20 else figure(number)
+    )
+
+
 def priority_words(event: Queued) -> str:
     waiting = event.waiting
     if event.priority != priority(waiting):
-        return f"priority {figure(event.priority)}"
+        return f"priority: {_own_priority(event.priority)}"
     if waiting.stage is Stage.SPLIT:
         return f"deferred, length {waiting.size}"
     hint, rank = "hinted, " * waiting.has_preference, f"class rank {waiting.reg_class.priority}"

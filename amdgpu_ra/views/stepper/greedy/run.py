@@ -97,7 +97,7 @@ class Run:
                         queue.remove(event.reg, now)
 
     def _blockers(self, beat: Beat) -> list[str]:
-        search = beat.last(greedy.Searched)
+        search = beat.last(greedy.RanOut) or beat.last(greedy.Searched)
         blockers = dict.fromkeys(search.blockers.values()) if search else ()
         return [*map(self._choices.names.__getitem__, blockers)]
 
@@ -154,6 +154,8 @@ class Run:
                 case RegionSplitWeighed():
                     question = "What would a region in each register cost?"
                     tried.append([Row((question,), "heading"), *choices.region_split(event)])
+                case greedy.RanOut():
+                    tried.append(choices.failure(event))
                 case Split():
                     notes += self._pieces(event, beat)
                 case greedy.Evicted():
@@ -180,7 +182,7 @@ class Run:
 
 
 # The step's own sentence covers the first few, and the rest are too common to ask about.
-_NOT_NOTED = {greedy.Deferred, greedy.RanOut, greedy.CopyElided, Spilled}
+_NOT_NOTED = {greedy.Deferred, greedy.CopyElided, Spilled}
 _NOT_NOTED |= {greedy.Assigned, greedy.Queued, greedy.Dequeued, Replaced}
 
 

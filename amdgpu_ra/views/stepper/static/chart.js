@@ -96,6 +96,7 @@ export class Chart {
     if (style === "focus") this.rim(rectangles, 1);
     for (const box of rectangles) {
       if (style === "call") this.fill("ink", 0.75, box[0], box[1], Math.min(box[2], 3), box[3]);
+      else if (style === "removed" && box[3] < 9) this.fill("ink", 0.2, ...box); // Dashes would blur.
       else if (style === "removed") this.outline("ink", 1, [3, 2], ...box);
       else this.fill(style, style === "focus" ? 1 : isDim ? 0.16 : 0.5, ...box);
       if (style === "conflict") this.fill("hatch", 0.45, ...box);
