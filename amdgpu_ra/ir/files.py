@@ -1,6 +1,5 @@
 """Finds, reads and writes files: the learner's own, and those that come with the workbook."""
 
-import codecs
 import gzip
 import os
 import zlib
@@ -83,10 +82,8 @@ def decoded(data: bytes, source: str) -> str:
     if data.startswith((b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__")):
         cause = "this is a compiled binary, with no virtual registers left; load its source or IR"
         raise MirError(source, 1, cause)
-    # Windows PowerShell's `>` writes UTF-16.
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if is_wide else "utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise MirError(source, line, "this is not UTF-8 text; save the file as UTF-8") from None

@@ -43,17 +43,23 @@ def test_another_stage_loads_but_allocating_it_names_the_right_one(name, cause):
 @pytest.mark.parametrize(
     "content",
     [
-        SAXPY.encode("utf-16"),
+        SAXPY.replace("\n", "\r\n").encode("utf-8-sig"),
         "".join(f"\x1b[32m{line}\x1b[0m\n" for line in SAXPY.splitlines()).encode(),
         SAXPY.replace("@saxpy(", "@saxpy (").replace("(0x4", " (0x4").encode(),
         SAXPY.replace("S_ENDPGM 0", "S_ENDPGM /* done */ 0").encode(),
         SAXPY.replace("registers:\n", "registers:\n  - { id: 999, class: _ }\n", 1).encode(),
     ],
-    ids=["UTF-16", "colours", "spaces", "comments", "left by GlobalISel"],
+    ids=["BOM and CRLF", "colours", "spaces", "comments", "left by GlobalISel"],
 )
 def test_other_spellings_give_the_same_function(tmp_path, content):
     (tmp_path / "k.mir").write_bytes(content)
     assert ra.load(tmp_path / "k.mir").body() == ra.parse(SAXPY).body()
+
+
+def test_another_encoding_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "k.mir").write_text(SAXPY, encoding="utf-16")
+    with pytest.raises(ra.MirError, match=r"k\.mir:1: .*save the file as UTF-8"):
+        ra.load(tmp_path / "k.mir")
 
 
 @pytest.mark.parametrize(
