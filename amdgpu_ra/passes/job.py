@@ -108,7 +108,7 @@ class Job:
         sgpr_spills_2016.lower_sgpr_spills(self.editor, self.max_carriers)
 
     def preallocate(self) -> None:
-        self.runs += whole_wave.preallocate_whole_wave(self.editor)
+        self.runs += whole_wave.preallocate_whole_wave(self.editor, self.policies)
 
 
 PASSES: dict[str, Callable[[Job], None]] = {

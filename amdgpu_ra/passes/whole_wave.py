@@ -32,13 +32,14 @@ from amdgpu_ra.trace import PassStarted
 _SCC = register("scc")
 
 
-def preallocate_whole_wave(editor: Editor) -> list[Allocation]:
+def preallocate_whole_wave(editor: Editor, policies: Policies) -> list[Allocation]:
     """Give each VGPR that is written in whole-wave mode the first register that nothing names."""
     regs = _written_in_whole_wave_mode(editor)
     if not regs:
         return []
     editor.trace.append(PassStarted("si-pre-allocate-wwm-regs"))
-    allocation = Allocation(editor, "pre-wwm", Policies(), pool=~units_named(editor))
+    allocation = Allocation(editor, "pre-wwm", policies, pool=~units_named(editor))
+    policies.plan(allocation)
     intervals = tuple(allocation.intervals[reg] for reg in regs)
     allocation.emit(RunStarted(allocation.name, allocation.allocatable, intervals, {}))
     for reg in regs:

@@ -7,10 +7,11 @@ from amdgpu_ra.ir.reserved import callee_saved
 from amdgpu_ra.result import Result
 from amdgpu_ra.search.recipe import Recipe, capped, vgprs_used
 from amdgpu_ra.search.report import Report
-from amdgpu_ra.target.registers import file_mask
+from amdgpu_ra.target.registers import file_mask, units_of
 
 PLACEMENTS = 20_000
 TRIES_FOR_COPIES = 3
+TRIES_FOR_WHOLE_WAVE = 4
 
 Idea = tuple[str, Recipe]
 
@@ -19,6 +20,8 @@ def propose(best: Result, report: Report, random: Random) -> Idea | None:
     """A recipe with its name, or None if nothing is left to gain."""
     done = [each.idea for each in report.tries]
     ideas = [_for_vectors(best, report, done, random)]
+    if not best.spills and (lifting := _for_whole_wave(best, report, done)):
+        return lifting
     if best.tallies["sgpr reloads"].number:
         ideas.append(_for_spills("sgpr", done, random))
     if not (open_ := [each for each in ideas if each]):
@@ -41,6 +44,17 @@ def _for_spills(run: str, done: list[str], random: Random) -> Idea:
     recipe = Recipe(run, margin=margin, by_lanes=by_lanes, placements=PLACEMENTS)
     loosenings = random.choice((0, 1, 4)) if number else 1
     return planning, replace(recipe, plan_rounds=60 * min(number + 1, 5), loosenings=loosenings)
+
+
+def _for_whole_wave(best: Result, report: Report, done: list[str]) -> Idea | None:
+    """LLVM reserves the lowest free VGPRs for these, which cuts the file in two. Try the top."""
+    name = "lift whole-wave values"
+    held = {reg for run in best.runs if run.name == "pre-wwm" for reg in run.register_map.values()}
+    width = units_of(held).bit_count() // 2
+    first = max(report.bounds.registers - best.agprs - width, 0) + done.count(name)
+    if not held or first + width >= best.vgprs or done.count(name) >= TRIES_FOR_WHOLE_WAVE:
+        return None
+    return name, Recipe("pre-wwm", pool=~file_mask("vgpr", first))
 
 
 def _for_vectors(best: Result, report: Report, done: list[str], random: Random) -> Idea | None:

@@ -26,6 +26,13 @@ def test_it_meets_the_bound_where_greedy_does_not():
     assert "bound" not in repr(greedy)
 
 
+def test_whole_wave_values_move_out_of_the_way_of_tuples():
+    fn = ra.load("wave_scan", mcpu="gfx906")
+    best = ra.allocate(fn, best=True, tries=4, progress=None)
+    assert best.search.best.idea == "lift whole-wave values"
+    assert best.vgprs < ra.allocate(fn).vgprs
+
+
 @pytest.mark.parametrize(
     ("name", "gpu", "budget"),
     [("nbody", "gfx1100", {"vgprs": 32}), ("uniforms", "gfx906", {})],
