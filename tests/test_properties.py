@@ -76,6 +76,12 @@ def test_the_kernels_are_varied_and_their_budgets_tight():
         assert seen[wanted] >= 3, wanted
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_writing_keeps_the_numbers_that_break_ties(seed):
+    fn = generate(seed).function()
+    assert [*map(str, ra.parse(ra.write(fn)).classes)] == [*map(str, fn.classes)]
+
+
 @pytest.mark.llvm
 @pytest.mark.parametrize("seed", range(12))
 def test_llvm_finds_the_kernel_and_our_allocation_valid(seed):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any
 
 from amdgpu_ra.ir import module
 from amdgpu_ra.ir.function import Function
+from amdgpu_ra.ir.instruction import VirtReg
 from amdgpu_ra.ir.llc_quirks import for_llc, saving_for_callers
 
 _PLAIN = re.compile(r"-?[\w.][\w.-]*")
@@ -28,8 +30,6 @@ def _indented(text: str) -> str:
 
 def _document(fn: Function) -> str:
     fields = {key: value for key, value in fn.fields.items() if key != "body"}
-    # The list numbers the registers. Named ones cannot be in it, and get their class in the body.
-    numbered = [reg for reg in fn.classes if reg.name.isdecimal()]
     fields["registers"] = [
         {
             "id": reg.name,
@@ -37,10 +37,24 @@ def _document(fn: Function) -> str:
             "preferred-register": _hint(fn.hints.get(reg)),
             "flags": ["WWM_REG"] if reg in fn.whole_wave else [],
         }
-        for reg in sorted(numbered, key=lambda reg: int(reg.name))
+        for reg in _listed(fn)
     ]
     fn = for_llc(fn)
     return "".join(_mapping(fields, "")) + f"body:             |\n{_indented(fn.body())}"
+
+
+def _listed(fn: Function) -> list[VirtReg]:
+    """Who is in `registers:`. `llc` numbers registers by first mention, and that breaks ties.
+
+    Named registers cannot be listed, so those that come after one get their class in the body.
+    """
+    numbered = [reg for reg in fn.classes if reg.name.isdecimal()]
+    if fn.hints or fn.whole_wave:  # Only the list can say these. This is the order that llc writes.
+        return sorted(numbered, key=lambda reg: int(reg.name))
+    first_named = min((reg.number for reg in fn.classes if not reg.name.isdecimal()), default=inf)
+    parts = (part for each in fn.instructions() for part in each.parts if first_named < inf)
+    results = {op.reg for part in parts for op in part.regs[: part.opcode.result_count]}
+    return [reg for reg in numbered if reg.number < first_named or reg not in results]
 
 
 def _hint(hint: object) -> str:
