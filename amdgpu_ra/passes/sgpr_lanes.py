@@ -27,7 +27,7 @@ from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.regalloc.spill.code import access, slot_access
 from amdgpu_ra.target.classes import reg_class
 from amdgpu_ra.target.occupancy import divide_up
-from amdgpu_ra.target.registers import PhysReg, register, units_of
+from amdgpu_ra.target.registers import PhysReg, file_mask, register, units_of
 from amdgpu_ra.trace import Event, FieldSet, LiveInsSet, PassStarted
 
 LANE_WRITE, LANE_READ = "SI_SPILL_S32_TO_VGPR", "SI_RESTORE_S32_FROM_VGPR"
@@ -228,7 +228,8 @@ class _Lowering:
         editor.apply(FieldSet(None, "stack", stack))
         self._move_exec_copy()
         pool = self._spare[::-1][: min(len(self._first_use), POOL_SIZE)]
-        return units_of(pool)
+        # No lane instruction can name an AGPR, but a piece of a carrier may wait in one.
+        return units_of(pool) | file_mask("agpr", 256) if pool else 0
 
     def _move_exec_copy(self) -> None:
         """The SGPRs for saving EXEC sat at the top of the budget. Now it is known what is free."""

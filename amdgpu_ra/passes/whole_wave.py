@@ -109,7 +109,11 @@ def _scc_is_live(editor: Editor, entry: Entry) -> bool:
 
 
 def reserve_carriers(editor: Editor, allocation: Allocation) -> None:
-    """Keep the VGPR run away from the registers that the carriers were given."""
+    """Keep the VGPR run away from the registers that the carriers were given.
+
+    LLVM leaves out an AGPR that a piece waits in. But the copy into it writes every lane, so it
+    could destroy what another value keeps in the inactive ones.
+    """
     if not allocation.register_map:
         return
     _reserve(editor, list(allocation.register_map.values()))

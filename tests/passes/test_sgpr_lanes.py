@@ -3,8 +3,11 @@
 import pytest
 
 import amdgpu_ra as ra
+from amdgpu_ra.errors import UnlinkedWarning
 from amdgpu_ra.passes.sgpr_lanes import POOL_SIZE, LanesGiven, SpillLowered
+from tests.passes.assembly import differences
 from tests.passes.spilling import SGPRS, crowded, expected_sums, sums
+from tools import oracle
 
 
 def lanes_given(result):
@@ -74,3 +77,28 @@ def test_a_function_that_calls_keeps_its_return_address_in_a_physical_carrier():
     carriers = {str(carrier) for each in saved for carrier, _ in each.lanes}
     assert carriers == set(result.after.info["spillPhysVGPRs"])
     assert {"s30", "s31"} <= {each.register.short for each in result.trace.of(SpillLowered)}
+
+
+ACROSS_A_CALL = """
+void elsewhere(void);
+__kernel void keep(__global int *data) {
+  int kept[90];
+#pragma unroll
+  for (int i = 0; i < 90; i++) kept[i] = __builtin_amdgcn_readfirstlane(data[i]);
+  elsewhere();
+#pragma unroll
+  for (int i = 0; i < 90; i++) __asm__ volatile("; %0" :: "s"(kept[i]));
+}
+"""
+
+
+@pytest.mark.llvm
+def test_a_carrier_may_wait_out_a_call_in_an_agpr_which_is_then_reserved(tmp_path):
+    (tmp_path / "keep.cl").write_text(ACROSS_A_CALL)
+    with pytest.warns(UnlinkedWarning):
+        result = ra.allocate(ra.load(tmp_path / "keep.cl", "gfx90a"), vgprs=40, check=True)
+    (run,) = [each for each in result.runs if each.name == "wwm"]
+    agprs = {str(each) for each in run.register_map.values() if each.file == "agpr"}
+    assert agprs and agprs <= set(result.after.info["wwmReservedRegs"])
+    assert "SI_SPILL_WWM" not in result.mir()
+    assert differences(result.resources, oracle.assembly(result.after), "keep") == {}

@@ -91,7 +91,8 @@ class Frame:
     def _move_whole_wave_registers_down(self) -> list[PhysReg]:
         names = self._fn.info.get("wwmReservedRegs") or ()
         regs = [reg for name in names if (reg := find_register(str(name).removeprefix("$")))]
-        for old in sorted((each for each in regs if each.width == 1), key=lambda reg: -reg.unit):
+        movable = (each for each in regs if each.width == 1 and each.file == "vgpr")
+        for old in sorted(movable, key=lambda reg: -reg.unit):
             new = next(self._unused("vgpr"), None)
             if new is None or new.unit >= old.unit:
                 break
