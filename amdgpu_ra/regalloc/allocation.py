@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 
 from amdgpu_ra.analysis.intervals import LiveInterval
-from amdgpu_ra.analysis.slots import SPACING, Entry
+from amdgpu_ra.analysis.slots import SPACING, Entry, Slot
 from amdgpu_ra.ir.instruction import Register, VirtReg
 from amdgpu_ra.ir.reserved import allocatable, callee_saved
 from amdgpu_ra.regalloc.editor import Editor
@@ -37,8 +37,10 @@ class Allocation:
         self.broken_hints: dict[VirtReg, None] = {}
         self.spill_slots: dict[VirtReg, int] = {}
         """By original: all the pieces of one register share a slot."""
-        self.stores: dict[int, tuple[LiveInterval, list[Entry]]] = {}
-        """For each slot, the original's interval and the stores that have been made to it."""
+        self.stored: dict[int, LiveInterval] = {}
+        """For each slot, the original's interval as it was at the first store."""
+        self.stores: dict[tuple[int, Slot | None], dict[Entry, None]] = {}
+        """The stores of each of the original's values to its slot."""
         self.dead_originals: list[Entry] = []
         """Unused instructions that stay until the end, since a piece may yet recompute them."""
         self._queue: list[tuple[float, int, VirtReg]] = []

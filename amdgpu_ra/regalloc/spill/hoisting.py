@@ -20,14 +20,11 @@ def hoist_stores(allocation: Allocation) -> None:
     for reg, original in allocation.originals.items():
         if reg in allocation.register_map:
             siblings[original].append(reg)
-    for slot, (whole, stores) in allocation.stores.items():
-        by_value: dict[Slot | None, list[Entry]] = defaultdict(list)
-        for entry in dict.fromkeys(stores):
-            if entry.instruction and slot_access(entry.instruction):
-                by_value[whole.main.value_at(entry.reg)].append(entry)
-        for value, equal in by_value.items():
-            if value is not None:
-                _hoist(allocation, slot, whole, value, equal, siblings[whole.reg])
+    for (slot, value), made in allocation.stores.items():
+        whole = allocation.stored[slot]
+        left = [entry for entry in made if entry.instruction and slot_access(entry.instruction)]
+        if left and value is not None:
+            _hoist(allocation, slot, whole, value, left, siblings[whole.reg])
     for entry in allocation.dead_originals:
         if entry.instruction:
             editor.remove(entry)

@@ -137,9 +137,10 @@ class Spiller:
         cost = self.editor.runs_of(entry.block)
         self.allocation.emit(SlotAccessed(entry.code.id, self.slot, is_store, cost, folded))
         if is_store:
-            stores = self.allocation.stores
-            stored = stores.setdefault(self.slot, (self.editor.intervals[self.original], []))
-            stored[1].append(entry)
+            allocation = self.allocation
+            whole = allocation.stored.setdefault(self.slot, allocation.intervals[self.original])
+            value = whole.main.value_at(entry.reg)
+            allocation.stores.setdefault((self.slot, value), {})[entry] = None
 
     def _fold(self, entry: Entry, reg: VirtReg) -> bool:
         """A whole copy into the spilled range is just a store, and one out of it just a reload."""
