@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.ir.instruction import DEAD, KILL, RENAMABLE, Instruction, RegOperand
+from amdgpu_ra.ir.instruction import DEAD, KILL, RENAMABLE, UNDEF, Instruction, RegOperand
 from amdgpu_ra.regalloc.events import Evicted, Searched
 from amdgpu_ra.regalloc.spill.events import Spilled
 from amdgpu_ra.regalloc.split.events import Split
@@ -53,11 +53,8 @@ def _essence(instruction: Instruction) -> Iterator[object]:
             # Reading wave32 MIR narrows an implicit $vcc, so only where it starts is compared.
             reg = operand.reg
             is_vcc = isinstance(reg, PhysReg) and reg.name in ("vcc", "vcc_lo")
-            yield (
-                "vcc" if is_vcc else reg.name,
-                operand.sub,
-                operand.flags & ~(KILL | DEAD | RENAMABLE),
-            )
+            idle = KILL | DEAD | RENAMABLE | UNDEF * (operand.is_def and not operand.sub)
+            yield "vcc" if is_vcc else reg.name, operand.sub, operand.flags & ~idle
         else:  # llc numbers these afresh each time it reads a file.
             yield re.sub(r"(%fixed-stack\.|!)\d+", r"\1", operand)
 

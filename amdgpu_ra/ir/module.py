@@ -11,7 +11,7 @@ _GROUP = re.compile(r"^[ \t]*attributes\s+#(\d{1,9})\s*=\s*\{(.*)\}", re.M)
 _TRIPLE = re.compile(r'^[ \t]*target triple = "([^"]*)"', re.M)
 _ATTRIBUTE = re.compile(r'(?<!section )(?<!gc )(?<!\S)"([^"]*)"(?:="([^"]*)")?')
 _CONVENTION = re.compile(r"\b(amdgpu_\w+|spir_kernel|fastcc|coldcc)\b")
-_SIZE_WORDS = ("optsize", "minsize")
+_TELLING_WORDS = ("optsize", "minsize", "naked")
 
 DEFAULT_TRIPLE = "amdgcn-amd-amdhsa"
 
@@ -22,7 +22,7 @@ class Definition:
 
     convention: str
     attributes: dict[str, str]
-    """Its quoted attributes, and `optsize` or `minsize` if it has those."""
+    """Its quoted attributes, and those bare words that bear on registers, such as `optsize`."""
     words: str
     """Its group's other attributes, such as `nounwind`."""
     after_arguments: tuple[int, int]
@@ -47,7 +47,7 @@ def definitions(module: str) -> dict[str, Definition]:
         numbers = dict.fromkeys(re.findall(r"#(\d+)", rest))
         group = " ".join(groups.get(number, "") for number in numbers)
         attributes = dict(_ATTRIBUTE.findall(f"{group} {rest}"))
-        attributes |= {word: "" for word in _SIZE_WORDS if word in f"{group} {rest}".split()}
+        attributes |= {word: "" for word in _TELLING_WORDS if word in f"{group} {rest}".split()}
         convention = _CONVENTION.search(match[1])
         found[match[2].strip('"')] = Definition(
             convention[1] if convention else "ccc",
@@ -95,7 +95,7 @@ def _quoted(attributes: Mapping[str, str]) -> str:
     return " ".join(
         f'"{key}"="{value}"' if value else f'"{key}"'
         for key, value in attributes.items()
-        if key not in _SIZE_WORDS
+        if key not in _TELLING_WORDS
     )
 
 

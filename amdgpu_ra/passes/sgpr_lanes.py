@@ -22,6 +22,7 @@ from amdgpu_ra.ir.instruction import (
 )
 from amdgpu_ra.ir.reserved import PURPOSES, allocatable, callee_saved
 from amdgpu_ra.passes.physical import registers_in, units_lost_to_calls, units_named
+from amdgpu_ra.passes.resources.layout import asks_for_frame_pointer
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.remat import debug_location
 from amdgpu_ra.regalloc.spill.code import access, slot_access
@@ -77,13 +78,16 @@ def lower_sgpr_spills(editor: Editor, max_carriers: int | None = None) -> int:
 def _save_callee_saved(editor: Editor) -> set[int]:
     """Spill the caller's SGPRs that this function overwrites. Gives their slots."""
     fn = editor.fn
-    if not (protected := callee_saved(fn)):
+    if not (protected := callee_saved(fn)) or "naked" in fn.attributes:
         return set()
     written = (units_named(editor, written_only=True) | units_lost_to_calls(editor)) & protected
     return_address = register("sgpr30_sgpr31").mask
     if written & return_address or fn.frame_flag("hasCalls"):
         written |= return_address & protected
-    regs = registers_in(written & ~register("sgpr32_sgpr33").mask, "sgpr")
+    # The prologue sees to the stack pointer, and to the frame pointer if there is one.
+    has_pointer = fn.frame_flag("hasCalls") or asks_for_frame_pointer(fn)
+    managed = register("sgpr32_sgpr33" if has_pointer else "sgpr32").mask
+    regs = registers_in(written & ~managed, "sgpr")
     if not regs:
         return set()
     editor.trace.append(PassStarted("si-lower-sgpr-spills"))

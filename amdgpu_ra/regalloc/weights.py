@@ -43,11 +43,7 @@ def weigh(allocation: Allocation, reg: VirtReg) -> None:
         for instruction in entry.code.parts:
             cost = access_cost(allocation, reg, entry, instruction)
             accesses = f32(accesses + cost)
-            if (
-                cost
-                and instruction.opcode.is_copy
-                and (hint := _partner(allocation, reg, instruction))
-            ):
+            if instruction.opcode.is_copy and (hint := _partner(allocation, reg, instruction)):
                 partners[hint] = f32(partners.get(hint, 0) + (cost if spillable else 1))
     if partners:
         _set_hints(allocation, reg, partners)
@@ -102,9 +98,13 @@ def _copies_itself(instruction: Instruction) -> bool:
 def _partner(allocation: Allocation, reg: VirtReg, copy: Instruction) -> Register | None:
     """The register that would make this copy vanish if `reg` shared it."""
     mine, other = copy.regs[:2] if copy.regs[0].reg is reg else copy.regs[1::-1]
+    if mine.reg is not reg or _copies_itself(copy):  # The first is another member of a bundle.
+        return None
     if isinstance(other.reg, VirtReg):
         return other.reg if mine.sub is other.sub else None
-    whole = enclosing(other.reg, mine, allocation.classes[reg])
+    # A half may be copied to a whole VGPR, and LLVM then hints that VGPR.
+    reg_class = allocation.classes[reg]
+    whole = other.reg if other.reg in reg_class else enclosing(other.reg, mine, reg_class)
     return whole if whole and not whole.mask & ~allocation.allocatable else None
 
 

@@ -4,6 +4,7 @@ import pytest
 
 import amdgpu_ra as ra
 from amdgpu_ra.errors import UnlinkedWarning
+from amdgpu_ra.explain.difference import first_difference
 from amdgpu_ra.passes.sgpr_lanes import POOL_SIZE, LanesGiven, SpillLowered
 from tests.passes.assembly import differences
 from tests.passes.spilling import SGPRS, crowded, expected_sums, sums
@@ -102,3 +103,21 @@ def test_a_carrier_may_wait_out_a_call_in_an_agpr_which_is_then_reserved(tmp_pat
     assert agprs and agprs <= set(result.after.info["wwmReservedRegs"])
     assert "SI_SPILL_WWM" not in result.mir()
     assert differences(result.resources, oracle.assembly(result.after), "keep") == {}
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    ("attributes", "saved"),
+    [("", 2), ('"stackrealign"', 1), ('"frame-pointer"="all"', 1), ("naked", 0)],
+)
+def test_the_frame_pointer_is_saved_like_any_other_if_the_function_has_none(
+    tmp_path, attributes, saved
+):
+    code = 'call void asm sideeffect "", "~{s33},~{s35}"()\nret void'
+    (tmp_path / "f.ll").write_text(
+        f"define void @f() #0 {{\n{code}\n}}\nattributes #0 = {{ nounwind {attributes} }}"
+    )
+    fn = ra.load(tmp_path / "f.ll", "gfx906")
+    result = ra.allocate(fn, check=True)
+    assert len(result.trace.of(LanesGiven)) == saved
+    assert first_difference(result.after, oracle.allocated(fn)) is None

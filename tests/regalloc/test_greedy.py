@@ -233,3 +233,13 @@ def test_a_register_with_only_undef_reads_is_in_nobodys_way():
     result = ra.allocate(ra.parse(text), vgprs=2, check=True)
     assert result.trace.of(RegionSplitWeighed)
     assert places(result)["nothing"] == "v[0:1]"
+
+
+def test_a_copy_of_nothing_still_gives_a_hint():
+    result = ra.allocate(ra.parse("$sgpr15 = COPY undef %0:sreg_32\nS_ENDPGM 0, implicit $sgpr15"))
+    assert "COPY" not in result.after.body()
+
+
+def test_a_half_copied_to_a_whole_vgpr_hints_that_vgpr():
+    text = "%0:vgpr_32 = V_MOV_B32_e32 1\n$vgpr5 = COPY %0.hi16\nS_ENDPGM 0, implicit $vgpr5"
+    assert "$vgpr5 = V_MOV_B32_e32 1" in ra.allocate(ra.parse(text, "gfx1100")).after.body()

@@ -11,6 +11,7 @@ from amdgpu_ra.passes.slot_colouring import SlotsColoured
 from amdgpu_ra.pipeline import ALLOCATE
 from amdgpu_ra.regalloc.policies import never_split
 from amdgpu_ra.regalloc.spill import events
+from amdgpu_ra.trace import ClassChanged
 from amdgpu_ra.verify.checker import find_faults
 from tools import oracle
 
@@ -128,3 +129,15 @@ def test_a_reload_above_the_exec_restore_misses_the_inactive_lanes():
     got = ra.simulate(early).outputs[0].tolist()
     assert [lane for lane in range(64) if got[lane] == expected[lane]] == [0, 1]
     assert [fault.kind for fault in find_faults(result.before, early)] == ["exec"]
+
+
+def test_a_copy_with_a_physical_register_keeps_a_spilled_scalar_out_of_exec():
+    text = """
+        %0:sreg_64 = COPY $sgpr4_sgpr5
+        S_NOP 0, csr_amdgpu_noregs
+        $sgpr8_sgpr9 = COPY %0
+        S_ENDPGM 0, implicit $sgpr8_sgpr9
+    """
+    result = ra.allocate(ra.parse(text))
+    assert [each.new.name for each in result.trace.of(ClassChanged)] == ["sreg_64_xexec"]
+    assert find_faults(result.before, result.after) == []

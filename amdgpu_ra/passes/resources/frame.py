@@ -40,12 +40,7 @@ class Frame:
         self._objects = layout.stack_objects(fn)
         self._saves: dict[int, StackObject] = {}
         self._spills = dict(code.spills)
-        self._needs_frame_pointer = (
-            layout.has_dynamic_stack(fn)
-            or layout.is_realigned(fn)
-            or fn.frame_flag("isFrameAddressTaken")
-            or fn.attributes.get("frame-pointer") == "all"
-        )
+        self._needs_frame_pointer = layout.asks_for_frame_pointer(fn)
 
     def lower(self) -> "Frame":
         """The steps, in LLVM's order. Each sees the registers that the earlier ones took."""

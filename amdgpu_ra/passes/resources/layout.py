@@ -44,6 +44,16 @@ def is_realigned(fn: Function) -> bool:
     return asks and not fn.is_entry
 
 
+def asks_for_frame_pointer(fn: Function) -> bool:
+    """A function that makes calls also needs one as soon as it has a frame."""
+    return (
+        has_dynamic_stack(fn)
+        or is_realigned(fn)
+        or fn.frame_flag("isFrameAddressTaken")
+        or fn.attributes.get("frame-pointer") == "all"
+    )
+
+
 def largest_offset(gpu: Gpu) -> int:
     """The most that a scratch access can hold as an immediate."""
     if gpu.generation >= 12:

@@ -55,6 +55,18 @@ def access(
     return editor.build(name, operands, location + memory_operand(slot, bits, is_store))
 
 
+def keep_out_of_exec(editor: Editor, reg: VirtReg) -> RegClass:
+    """Narrow a scalar's class, so that a copy to or from M0 or EXEC cannot become spill code.
+
+    LLVM does so on any copy with a physical register. The range's other copies may then not fold.
+    """
+    old = editor.fn.classes[reg]
+    for wide, narrow in (("sreg_32", "sreg_32_xm0_xexec"), ("sreg_64", "sreg_64_xexec")):
+        if old in reg_class(wide).subclasses:
+            editor.set_class(reg, constrain(old, reg_class(narrow), None) or old)
+    return editor.fn.classes[reg]
+
+
 def stack_pointer(fn: Function) -> PhysReg:
     default = "$sp_reg" if fn.info or fn.is_entry else "$sgpr32"
     return register(fn.info.get("stackPtrOffsetReg", default))

@@ -11,7 +11,7 @@ from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.policies import Stage
 from amdgpu_ra.regalloc.range_edit import RangeEdit
 from amdgpu_ra.regalloc.remat import debug_location
-from amdgpu_ra.regalloc.spill.code import access, slot_access
+from amdgpu_ra.regalloc.spill.code import access, keep_out_of_exec, slot_access
 from amdgpu_ra.regalloc.spill.events import SlotAccessed, Spilled, StoreDropped, StoreHoistedInBlock
 from amdgpu_ra.regalloc.spill.recompute import recompute_reads
 from amdgpu_ra.regalloc.split.prologue import after_prologue
@@ -154,6 +154,7 @@ class Spiller:
                 other.reg is not reg and self.allocation.classes[other.reg] in of_class.subclasses
             )
         else:
+            of_class = keep_out_of_exec(self.editor, reg)
             fits = other.reg in of_class and other.reg.file != "special"
         if not fits or mine.flags & UNDEF:
             return False

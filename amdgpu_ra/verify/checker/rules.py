@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from amdgpu_ra.ir.instruction import EARLY_CLOBBER, IMPLICIT, Instruction, RegOperand, VirtReg
-from amdgpu_ra.ir.reserved import allocatable, reserved
-from amdgpu_ra.target.registers import PhysReg
+from amdgpu_ra.ir.reserved import allocatable, callee_saved, reserved
+from amdgpu_ra.target.registers import PhysReg, register, units_of
 from amdgpu_ra.verify.checker import shapes
 from amdgpu_ra.verify.checker.cells import cells_of, is_vector
 from amdgpu_ra.verify.checker.faults import Fault, name_of
@@ -46,6 +46,8 @@ class _Rules:
             for at, operand in _registers(part)
             if isinstance(operand.reg, PhysReg)
         }
+        written = (op.reg for each in before.instructions() for op in each.regs if op.is_def)
+        self._callers_own = callee_saved(before) & units_of([*written, register("sgpr30_sgpr31")])
         self._whole_wave_values = set(before.whole_wave)
         self._whole_wave_units = allocated.spoilt
         for step in allocated.steps:
@@ -87,6 +89,8 @@ class _Rules:
         saves_exec = any(map(shapes.is_exec, instruction.regs)) and instruction.has("salu")
         if saves_exec and reg is self._after.info_register("sgprForEXECCopy"):
             return
+        if instruction.opcode.name in shapes.LANE_MOVES and not reg.mask & ~self._callers_own:
+            return  # The code itself overwrote it, and the caller gets it back.
         purpose = next((why for each, why in self._reserved.items() if each.mask & reg.mask), None)
         if purpose:
             yield "reserved", at, f"it writes {reg.short}, which is reserved for {purpose}"
