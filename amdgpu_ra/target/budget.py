@@ -125,12 +125,19 @@ def _share_file(gpu: Gpu, attributes: Mapping[str, str], total: int) -> tuple[in
     return vgprs, min(total - vgprs, max(fewest, most))
 
 
+def may_set_up_flat_scratch(
+    gpu: Gpu, attributes: Mapping[str, str], convention: str, system: str
+) -> bool:
+    """Whether the function is handed the address that flat scratch starts from."""
+    asks = convention in KERNELS and "amdgpu-no-flat-scratch-init" not in attributes
+    wanted = gpu.flat_scratch or (asks and system in ("amdhsa", "mesa3d"))
+    return wanted and convention in ENTRY_CONVENTIONS and not gpu.architected_scratch
+
+
 def _sgpr_reserve(gpu: Gpu, attributes: Mapping[str, str], convention: str, system: str) -> int:
     if gpu.generation >= 10:
         return 2
-    asks = convention in KERNELS and "amdgpu-no-flat-scratch-init" not in attributes
-    sets_up = gpu.flat_scratch or (asks and system in ("amdhsa", "mesa3d"))
-    if gpu.architected_scratch or (convention in ENTRY_CONVENTIONS and sets_up):
+    if gpu.architected_scratch or may_set_up_flat_scratch(gpu, attributes, convention, system):
         return 6
     return 4 if gpu.xnack else 2
 

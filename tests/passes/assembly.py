@@ -6,6 +6,7 @@ from amdgpu_ra import llvm
 from amdgpu_ra.passes.resources import Resources
 
 RESUME = ("-start-after=virtregrewriter,2", "-verify-machineinstrs")
+_LABELS = {"vgprs": "NumVgprs", "sgprs": "TotalNumSgprs", "occupancy": "Occupancy"}
 
 
 def finish(mir: str) -> str:
@@ -31,8 +32,9 @@ def figures(assembly: str, name: str) -> dict[str, int]:
         "agprs": value(f"{name}.num_agpr"),
         "scratch_bytes": value(f"{name}.private_seg_size"),
     }
-    comments = assembly.partition(f"{name}.num_vgpr,")[2].partition("-- Begin function")[0]
-    for key, label in (("sgprs", "TotalNumSgprs"), ("occupancy", "Occupancy")):
+    after = re.split(rf"\.set (?:\.L)?{re.escape(name)}\.num_vgpr,", assembly)[1]
+    comments = after.partition("-- Begin function")[0]
+    for key, label in _LABELS.items():
         if match := re.search(rf"; {label}: (\d+)\n", comments):
             found[key] = int(match[1])
     if match := re.search(rf"\.name: +{name}\n +\.private_seg.*\n +\.sgpr_count: +(\d+)", assembly):

@@ -19,6 +19,8 @@ CALLED int calls_out(int i) { return elsewhere(i) + elsewhere(i + 1); }
 
 CALLED int ends_in_a_call(int i) { return realigned(i + 1); }
 
+CALLED int recursive(int i) { return i < 2 ? i : recursive(i - 1) * recursive(i - 2); }
+
 kernel void large(global int *out, int i) {
   volatile int table[1500];
   volatile char odd[3];

@@ -8,7 +8,7 @@ import amdgpu_ra as ra
 from amdgpu_ra import llvm
 from amdgpu_ra.passes.resources import extra_sgprs, file_resources
 from amdgpu_ra.passes.resources.steps import Calls, KeptInRegisters, MovedDown, Placed
-from tests.passes.assembly import differences, finish
+from tests.passes.assembly import RESUME, differences, finish
 from tests.passes.spilling import crowded
 
 MAIN_GPUS = ("gfx906", "gfx90a", "gfx1030", "gfx1100")
@@ -130,3 +130,46 @@ def test_unusual_frames_agree_with_llc(mcpu, version):
     source = Path(__file__).with_name("frames.cl").read_text()
     ir = llvm.clang(source, f"-mcode-object-version={version}", mcpu=mcpu).stdout
     assert_as_llc(ra.parse_all(llvm.llc(ir, "-stop-before=greedy", language="ir").stdout))
+
+
+GUARDED = """
+bb.0:
+  successors: %bb.1, %bb.2
+  %0:sreg_32_xm0_xexec = V_CMP_NE_U32_e64 1, $vgpr0, implicit $exec
+  %1:sreg_32 = COPY $exec_lo, implicit-def $exec_lo
+  %2:sreg_32 = S_AND_B32 %1, %0, implicit-def dead $scc
+  $exec_lo = S_MOV_B32_term %2
+  S_CBRANCH_EXECZ %bb.2, implicit $exec
+bb.1:
+  successors: %bb.2
+  S_NOP 0{}
+bb.2:
+  $exec_lo = S_OR_B32 $exec_lo, %1, implicit-def $scc
+  S_ENDPGM 0
+"""
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    ("mcpu", "later_use", "folds"),
+    [("gfx1010", "", False), ("gfx1030", "", True), ("gfx1030", ", implicit %0", False)],
+)
+def test_a_compare_that_becomes_v_cmpx_needs_no_register(mcpu, later_use, folds):
+    fn = ra.parse(GUARDED.format(later_use), mcpu=mcpu)
+    assert ("v_cmpx" in finish(ra.allocate(fn).mir())) == folds
+    assert_as_llc([fn])
+
+
+@pytest.mark.llvm
+def test_a_shaders_scratch_offset_steps_out_of_the_descriptors_way():
+    ir = """
+    define amdgpu_cs void @f(<4 x i32> inreg %inputs) {
+      %cell = alloca <4 x i32>, addrspace(5)
+      store volatile <4 x i32> %inputs, ptr addrspace(5) %cell
+      ret void
+    }"""
+    target = "-mtriple=amdgcn-amd-amdpal", "-mcpu=gfx906"
+    mir = llvm.llc(ir, "-stop-before=greedy", *target, language="ir").stdout
+    result = ra.allocate(ra.parse(mir, mcpu="gfx906"))
+    assert "out of the descriptor's way" in "\n".join(map(str, result.resources.steps))
+    assert differences(result.resources, llvm.llc(result.mir(), *RESUME, *target).stdout, "f") == {}

@@ -6,11 +6,12 @@ slots have yet to move into unused AGPRs, and there is no prologue. `survey` rea
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
+from amdgpu_ra.ir import module
 from amdgpu_ra.ir.function import Function
-from amdgpu_ra.passes.resources import layout
+from amdgpu_ra.passes.resources import call_graph, layout
 from amdgpu_ra.passes.resources.frame import Frame
 from amdgpu_ra.passes.resources.steps import Calls, ExtraSgprs, Step
 from amdgpu_ra.passes.resources.survey import survey
@@ -61,22 +62,30 @@ def file_resources(functions: Sequence[Function]) -> dict[str, Resources]:
     """The figures for allocated functions that share a file, where callees add to their callers."""
     own = {fn.name: _own_needs(fn) for fn in functions}
     callable_ = [own[fn.name] for fn in functions if not fn.is_entry]
-    totals: dict[str, _Needs] = {}
-
-    def total(fn_name: str, assumed: int) -> _Needs:
-        if fn_name not in totals:
-            totals[fn_name] = needs = own[fn_name]  # What a recursive call finds.
-            known = [total(name, assumed) for name in needs.callees if name in own]
-            totals[fn_name] = _with_callees(needs, known, callable_, assumed)
-        return totals[fn_name]
-
+    graph = {name: [to for to in needs.callees if to in own] for name, needs in own.items()}
+    is_open = {name: len(graph[name]) < len(needs.callees) for name, needs in own.items()}
+    assumed = {fn.name: _assumed_stack(fn, own[fn.name].callees, own) for fn in functions}
+    frames = {name: needs.scratch_bytes for name, needs in own.items()}
+    depths = call_graph.stack_depths(graph, frames, assumed)
     found = {}
     for fn in functions:
-        callees = own[fn.name].callees
-        assumed = ASSUMED_FOR_CALL if callees and _has_old_code_object(fn) else 0
-        calls = tuple(Calls(name, name in own) for name in callees)
-        found[fn.name] = _counted(fn, total(fn.name, assumed), calls)
+        reached = call_graph.reached(graph, fn.name)
+        unknown = any(is_open[name] for name in reached)
+        # An unknown callee might be any function in the file.
+        group = [*(own[name] for name in reached), *(callable_ if unknown else ())]
+        needs = replace(_shared(own[fn.name], group, unknown), scratch_bytes=depths[fn.name])
+        calls = tuple(Calls(name, name in own) for name in needs.callees)
+        found[fn.name] = _counted(fn, needs, calls)
     return found
+
+
+def _assumed_stack(fn: Function, callees: Sequence[str], in_file: Container[str]) -> int:
+    """The bytes that llc allows for a callee that it cannot see, or that may recurse."""
+    if not callees or not _has_old_code_object(fn):
+        return 0
+    known = module.definitions(fn.module)
+    bounded = all(name in in_file and "norecurse" in known[name].words for name in callees)
+    return 0 if bounded else ASSUMED_FOR_CALL
 
 
 def _has_old_code_object(fn: Function) -> bool:
@@ -109,20 +118,13 @@ def _own_needs(fn: Function) -> _Needs:
     )
 
 
-def _with_callees(
-    own: _Needs, known: list[_Needs], callable_: list[_Needs], assumed: int
-) -> _Needs:
-    """Registers are shared with a callee, and its frame goes on top of the caller's."""
-    is_open = len(known) < len(own.callees)
-    # An unknown callee might be any function in the file.
-    group = [own, *(callable_ if is_open else known)]
-    frames = [assumed if is_open else 0, *(each.scratch_bytes for each in known)]
+def _shared(own: _Needs, group: list[_Needs], is_open: bool) -> _Needs:
+    """A function shares its registers with all that it calls."""
     return replace(
         own,
         vgprs=max(each.vgprs for each in group),
         agprs=max(each.agprs for each in group),
         sgprs=max(each.sgprs for each in group),
-        scratch_bytes=own.scratch_bytes + max(frames),
         vcc=is_open or any(each.vcc for each in group),
         flat_scratch=is_open or any(each.flat_scratch for each in group),
     )

@@ -10,7 +10,7 @@ from amdgpu_ra.passes.resources import layout
 from amdgpu_ra.passes.resources.layout import StackObject
 from amdgpu_ra.passes.resources.steps import Claimed, KeptInRegisters, MovedDown, Step
 from amdgpu_ra.passes.resources.survey import FLAT_SCRATCH, Survey
-from amdgpu_ra.target.budget import KERNELS
+from amdgpu_ra.target.budget import may_set_up_flat_scratch
 from amdgpu_ra.target.occupancy import round_up
 from amdgpu_ra.target.registers import (
     PhysReg,
@@ -177,9 +177,7 @@ class Frame:
         fn, gpu = self._fn, self._fn.gpu
         descriptor = None if gpu.flat_scratch else fn.info_register("scratchRSrcReg")
         if descriptor and (self._objects or self.named & descriptor.mask):
-            self._claim(self._move_descriptor_down(descriptor), "the scratch descriptor")
-            self._claim(self._input("privateSegmentBuffer"), "the descriptor as it arrives")
-            self._claim(self._input("privateSegmentWaveByteOffset"), "the wave's scratch offset")
+            self._claim_descriptor(self._move_descriptor_down(descriptor))
         if self._has_calls or layout.has_dynamic_stack(fn):
             self._claim(fn.info_register("stackPtrOffsetReg"), "the stack pointer")
         if self._needs_frame_pointer:
@@ -188,13 +186,22 @@ class Frame:
             self._claim(
                 fn.info_register("sgprForEXECCopy"), "saving EXEC around spills of carriers"
             )
-        asks = fn.convention in KERNELS and "amdgpu-no-flat-scratch-init" not in fn.attributes
-        offered = (gpu.flat_scratch or asks) and not gpu.architected_scratch
+        offered = may_set_up_flat_scratch(gpu, fn.attributes, fn.convention, fn.system)
         reaches = self._has_calls or self.named & FLAT_SCRATCH.mask
         if offered and (reaches or (self._objects and gpu.flat_scratch)):
             self.uses_flat_scratch = True
             self._claim(self._input("flatScratchInit"), "setting up flat scratch")
             self._claim(self._input("privateSegmentWaveByteOffset"), "the wave's scratch offset")
+
+    def _claim_descriptor(self, descriptor: PhysReg) -> None:
+        offset = self._input("privateSegmentWaveByteOffset")
+        self._claim(descriptor, "the scratch descriptor")
+        self._claim(self._input("privateSegmentBuffer"), "the descriptor as it arrives")
+        self._claim(offset, "the wave's scratch offset")
+        if offset and offset.mask & descriptor.mask:
+            inputs = file_mask("sgpr", self._fn.preloaded_sgprs)
+            aside = next(self._unused("sgpr", avoid=inputs), None)
+            self._claim(aside, "the wave's scratch offset, out of the descriptor's way")
 
     def _move_descriptor_down(self, old: PhysReg) -> PhysReg:
         if old is not top_registers(self._fn).get("scratchRSrcReg"):

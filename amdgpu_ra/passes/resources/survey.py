@@ -1,11 +1,10 @@
 """One pass over allocated code, which notes all that the final counts depend on."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.instruction import IMPLICIT, Instruction, Register
-from amdgpu_ra.passes.resources.exec_folding import folded_mask
+from amdgpu_ra.passes.resources.exec_folding import folded
 from amdgpu_ra.regalloc.spill.code import slot_access
 from amdgpu_ra.target.registers import PhysReg, preserved_by, register, units_of
 
@@ -43,7 +42,7 @@ def survey(fn: Function) -> Survey:
     mentioned: set[Register] = set()
     written: set[Register] = set()
     is_called = not fn.is_entry
-    for bundle in _instructions(fn):
+    for bundle in (each for block in fn.blocks for each in folded(fn, block)):
         for each in bundle.parts:
             code, regs = each.opcode, [operand.reg for operand in each.regs]
             if code.is_debug:
@@ -65,20 +64,6 @@ def survey(fn: Function) -> Survey:
     found.only_mentioned = found.named & ~units_of(named)
     found.written = units_of(written)
     return found
-
-
-def _instructions(fn: Function) -> Iterator[Instruction]:
-    """The code, less the masks that will be computed straight into EXEC."""
-    for block in fn.blocks:
-        mask, users = folded_mask(fn, block) or (None, [])
-        for each in block.instructions:
-            if mask and each in users:
-                # The first still reads what it read, which may be in the same register.
-                stop = 1 if each is users[0] else len(each.operands)
-                gone = [op for op in each.operands[:stop] if getattr(op, "reg", None) is mask]
-                yield each.with_operands("$exec" if op in gone else op for op in each.operands)
-            else:
-                yield each
 
 
 def _is_stack_object(operand: object) -> bool:
