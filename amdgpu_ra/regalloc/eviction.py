@@ -66,7 +66,7 @@ class Pricing:
         self._suspect = self._matrix.suspects(self._interval)
         spans = self._interval.main.spans()
         self._occupants = Memo(partial(self._matrix.occupants_of_row, spans, MOST_VICTIMS))
-        self._judgements = Memo(self._judge)
+        self._judgements: dict[VirtReg, tuple[Verdict | None, EvictionCost]] = {}
         self._refuges = Memo(partial(_refuges, allocation, reg))
 
     def price(self, register: PhysReg, bound: EvictionCost) -> EvictionOption:
@@ -81,6 +81,8 @@ class Pricing:
             if len(victims) >= MOST_VICTIMS:
                 return EvictionOption(register, Verdict.CROWDED)
             for victim in victims:
+                if victim not in self._judgements:
+                    self._judgements[victim] = self._judge(victim)
                 refusal, own = self._judgements[victim]
                 if refusal:
                     return EvictionOption(register, refusal, victim, own)

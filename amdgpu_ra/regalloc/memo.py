@@ -8,7 +8,11 @@ V = TypeVar("V")
 
 
 class Memo(dict[K, V]):
-    """Far cheaper to make than `functools.cache`, which matters when each turn makes its own."""
+    """Far cheaper to make than `functools.cache`, which matters when each turn makes its own.
+
+    A short-lived object should not give it one of its own methods. That makes a cycle, which stays
+    in memory until the allocation ends, since the garbage collector is paused.
+    """
 
     def __init__(self, compute: Callable[[K], V]) -> None:
         self._compute = compute

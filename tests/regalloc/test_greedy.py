@@ -1,9 +1,11 @@
+import gc
 import math
 import random
 
 import pytest
 
 import amdgpu_ra as ra
+from amdgpu_ra import collector
 from amdgpu_ra.explain.difference import first_difference
 from amdgpu_ra.regalloc import events
 from amdgpu_ra.regalloc.policies import Usage, never_split, spill_weight
@@ -243,3 +245,13 @@ def test_a_copy_of_nothing_still_gives_a_hint():
 def test_a_half_copied_to_a_whole_vgpr_hints_that_vgpr():
     text = "%0:vgpr_32 = V_MOV_B32_e32 1\n$vgpr5 = COPY %0.hi16\nS_ENDPGM 0, implicit $vgpr5"
     assert "$vgpr5 = V_MOV_B32_e32 1" in ra.allocate(ra.parse(text, "gfx1100")).after.body()
+
+
+@pytest.mark.parametrize("name", ["gemm_tile", "uniforms"])
+def test_an_allocation_makes_no_garbage_while_the_collector_is_paused(name):
+    fn = ra.load(name, mcpu="gfx906")
+    gc.collect()
+    with collector.paused():
+        result = ra.allocate(fn, vgprs=32, sgprs=40)
+        assert gc.collect() == 0
+    assert list(result.trace.of(events.EvictionWeighed))

@@ -1,10 +1,11 @@
 """Grows and prices the region in which a range could have one particular register."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 from typing import NamedTuple
 
 from amdgpu_ra.analysis.slots import Slot
+from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.regalloc.split.events import Border, Outcome, Wishes
 from amdgpu_ra.regalloc.split.floor import Island, islands, least_cost
@@ -31,6 +32,11 @@ class Candidate(NamedTuple):
     region: "Region | None" = None
 
 
+def _first_split_point(editor: Editor, block: int) -> Slot:
+    first = after_prologue(editor, block)
+    return first.base if first.instruction else editor.slots.start(block)
+
+
 class Search:
     """Prices one range's candidates. Registers that are in the way alike share one region."""
 
@@ -38,24 +44,18 @@ class Search:
         self.uses, self.editor = uses, uses.editor
         self.interference = uses.allocation.by_block
         self.bundles = self.editor.cfg.edge_bundles
-        self.first_split_point = Memo(self._first_split_point)
+        self.first_split_point = Memo(partial(_first_split_point, self.editor))
         self._too_early = {
             use.block
             for use in uses.blocks
             if use.live_in and use.first.entry.base < self.first_split_point[use.block]
         }
         self._through = sum(1 << block for block in uses.through)
-        self._regions: Memo[tuple[Wishes, Footprint | None], Region] = Memo(
-            lambda key: Region(self, *key)
-        )
+        self._regions: dict[tuple[Wishes, Footprint | None], Region] = {}
 
     @cached_property
     def _islands(self) -> list[Island]:
         return islands(self.uses)
-
-    def _first_split_point(self, block: int) -> Slot:
-        first = after_prologue(self.editor, block)
-        return first.base if first.instruction else self.editor.slots.start(block)
 
     def evaluate(self, register: PhysReg | None, bound: float = inf) -> Candidate:
         wishes, cost = [], 0
@@ -72,8 +72,8 @@ class Search:
             least = cost + least_cost(self._islands, tuple(wishes), taken.somewhere)
             if bound <= least < inf:
                 return Candidate(register, Outcome.COSTLIER, least)
-        footprint = taken.within(self._through) if register else None
-        region = self._regions[tuple(wishes), footprint]
+        key = tuple(wishes), taken.within(self._through) if register else None
+        region = self._regions.get(key) or self._regions.setdefault(key, Region(self, *key))
         if region.failure:
             return Candidate(register, region.failure, cost)
         cost += region.cost
@@ -117,8 +117,9 @@ class Region:
     """The edge bundles on which the value is in the register, once spill placement has settled."""
 
     def __init__(self, search: Search, wishes: Wishes, footprint: Footprint | None) -> None:
-        self._search, self._wishes, self._footprint = search, wishes, footprint
+        self._wishes, self._footprint = wishes, footprint
         self._uses, self._editor = search.uses, search.editor
+        self._edges, self._first_split_point = search.bundles, search.first_split_point
         self.placement = SpillPlacement(
             self._editor, search.bundles, self._uses.allocation.policies
         )
@@ -138,7 +139,7 @@ class Region:
         while True:
             reached = []
             for bundle in won:
-                blocks = self._search.bundles.blocks[bundle]
+                blocks = self._edges.blocks[bundle]
                 if (budget := budget - len(blocks)) <= 0:
                     return Outcome.TOO_LARGE
                 reached += [block for block in blocks if block in waiting]
@@ -168,10 +169,7 @@ class Region:
         for block in blocks:
             if taken.somewhere >> block & 1:
                 slots = self._editor.slots
-                if (
-                    slots.following(slots.starts[block]).base
-                    < self._search.first_split_point[block]
-                ):
+                if slots.following(slots.starts[block]).base < self._first_split_point[block]:
                     return False
                 entry = Border.MUST_LEAVE if taken.at_entry >> block & 1 else Border.MEMORY
                 exit = Border.MUST_LEAVE if taken.at_exit >> block & 1 else Border.MEMORY
@@ -195,7 +193,7 @@ class Region:
 
     def _border_copies(self) -> int:
         """A copy wherever a block did not get its wish, or the value changes place in passing."""
-        frequencies, ends, total = self._editor.frequencies, self._search.bundles.of, 0
+        frequencies, ends, total = self._editor.frequencies, self._edges.of, 0
         for use, borders in zip(self._uses.blocks, self._wishes, strict=True):
             for live, bundle, border in zip(
                 (use.live_in, use.live_out), ends[use.block], borders, strict=True

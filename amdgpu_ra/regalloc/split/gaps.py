@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from math import inf
 
 from amdgpu_ra.analysis.slots import Slot
-from amdgpu_ra.regalloc.memo import Memo
 from amdgpu_ra.regalloc.split.uses import Uses
 from amdgpu_ra.target.registers import PhysReg
 
@@ -16,14 +15,16 @@ class GapWeights:
         self._matrix, self._weights = uses.allocation.matrix, uses.allocation.weights
         self._start, self._end = uses.blocks[0].first, uses.blocks[0].last
         self._uses = [slot.entry for slot in uses.slots[1:]]
-        self._rows = Memo(self._of_row)
+        self._rows: dict[int, list[float]] = {}
         self._lost = self._matrix.lost_to_calls(uses.interval)
         calls, first, last = uses.editor.calls, uses.slots[0].entry.reg, self._uses[-1].base
         within = calls[bisect_left(calls, (first,)) : bisect_left(calls, (last,))]
         self._calls = self._immovable([(at, at.entry.dead) for at, _ in within])
 
     def of(self, register: PhysReg) -> tuple[float, ...]:
-        layers = [self._rows[number] for number in self._matrix.row_numbers(register)]
+        layers = [
+            self._rows.get(at) or self._of_row(at) for at in self._matrix.row_numbers(register)
+        ]
         if register.mask & self._lost:
             layers.append(self._calls)
         return tuple(map(max, *layers) if len(layers) > 1 else layers[0])
@@ -35,7 +36,8 @@ class GapWeights:
         gaps = self._cover(row.starts[found], row.ends[found], weights)
         fixed = self._matrix.fixed(number)
         spans = [(start, end) for start, end, _ in fixed if self._start < end and start < self._end]
-        return list(map(max, gaps, self._immovable(spans))) if spans else gaps
+        self._rows[number] = list(map(max, gaps, self._immovable(spans))) if spans else gaps
+        return self._rows[number]
 
     def _immovable(self, spans: list[tuple[Slot, Slot]]) -> list[float]:
         starts, ends = [start for start, _ in spans], [end for _, end in spans]
