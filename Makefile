@@ -1,4 +1,4 @@
-# Needs only Python 3.11 or later. Everything else is installed into .venv on first use.
+# Needs only Python 3.15 or later. Everything else is installed into .venv on first use.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -41,8 +41,8 @@ format: $(VENV)/.dev
 	"$(BIN)/ruff" format .
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
-		"This needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit( \
+		"This needs Python 3.15 or later. Name one: make PYTHON=python3.15")'
 	$(PYTHON) -m venv "$(VENV)"
 
 $(VENV)/.lab: pyproject.toml | $(BIN)/pip

@@ -8,7 +8,6 @@ ra.step(result)
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from amdgpu_ra import collector
 
@@ -32,19 +31,17 @@ with collector.paused(then_age=True):  # Loading makes no garbage either.
     from amdgpu_ra.target.gpus import GPUS, gpu
     from amdgpu_ra.trace import replay
 
-if TYPE_CHECKING:
-    from amdgpu_ra.views.comparison import compare
-    from amdgpu_ra.views.explanation import explain
+    # The first import of the subpackage `explain` binds its name here. Get that over, so that the
+    # name stays with the function.
+    import_module("amdgpu_ra.explain")
 
-# Allocating needs none of these, so they load when first used.
-_LAZY = {
-    "compare": "views.comparison",
-    "explain": "views.explanation",
-    "pressure": "views.tables",
-    "simulate": "verify.simulator",
-    "step": "views.stepper",
-    "sweep": "views.what_if",
-}
+# Allocating needs none of these.
+lazy from amdgpu_ra.verify.simulator import simulate
+lazy from amdgpu_ra.views.comparison import compare
+lazy from amdgpu_ra.views.explanation import explain
+lazy from amdgpu_ra.views.stepper import step
+lazy from amdgpu_ra.views.tables import pressure
+lazy from amdgpu_ra.views.what_if import sweep
 
 __all__ = [
     "GPUS",
@@ -64,27 +61,16 @@ __all__ = [
     "load_all",
     "parse",
     "parse_all",
+    "pressure",
     "replay",
     "run",
     "shipped",
+    "simulate",
+    "step",
+    "sweep",
     "with_budget",
     "write",
 ]
 
-# The first import of the subpackage `explain` binds its name here. Get that over, and take the name
-# back for the function.
-import_module("amdgpu_ra.explain")
-globals().pop("explain", None)
-
 if "IPython" in sys.modules:
     import_module("amdgpu_ra.views.magics").register()
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'amdgpu_ra' has no attribute {name!r}")
-    return getattr(import_module(f"amdgpu_ra.{_LAZY[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*__all__, *_LAZY})

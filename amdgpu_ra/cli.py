@@ -24,6 +24,10 @@ from amdgpu_ra.ir.writer import write
 from amdgpu_ra.loading import load_all, read_all
 from amdgpu_ra.passes.job import CLAUSE_FORMS, PASSES
 from amdgpu_ra.result import Result
+lazy from amdgpu_ra import lab
+lazy from amdgpu_ra.views.explanation import explain
+lazy from amdgpu_ra.views.report import report
+lazy from amdgpu_ra.views.what_if import sweep
 
 _BUDGET_OPTIONS = {
     "vgprs": "VGPRs that a function may use",
@@ -66,9 +70,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = _parser()
     if argv[:1] != ["lab"]:
         return parser.parse_args(argv)
-    from amdgpu_ra.lab import joined_options
-
-    options, for_jupyter = parser.parse_known_args(joined_options(argv))
+    options, for_jupyter = parser.parse_known_args(lab.joined_options(argv))
     if stray := [word for word in for_jupyter if not word.startswith("-")]:
         parser.error(f"lab takes one folder, so {stray[0]} is one too many")
     options.for_jupyter = for_jupyter
@@ -155,8 +157,6 @@ def _count(text: str) -> int:
 
 
 def _lab(options: argparse.Namespace) -> int:
-    from amdgpu_ra import lab
-
     directory = Path(options.directory)
     _say(lab.prepare_workbook(directory))
     return 0 if options.copy_only else lab.start_jupyter(directory, options.for_jupyter)
@@ -194,8 +194,6 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _explain(options: argparse.Namespace) -> None:
-    from amdgpu_ra.views.explanation import explain
-
     _protect_input(options, "--html", options.html or "-")
     if options.html and Path(options.html).resolve() == Path(options.output).resolve():
         raise Error("the page and the text need a place each. Give --html another file.")
@@ -210,16 +208,12 @@ def _explain(options: argparse.Namespace) -> None:
     else:
         parts = [repr(each.why(options.why) if options.why else each) for each in found]
     if options.sweep:
-        from amdgpu_ra.views.what_if import sweep
-
         for at, fn in enumerate(functions):
             swept = sweep(fn, max_carriers=carriers)
             if len(swept.trials) < swept.planned:
                 raise KeyboardInterrupt
             parts[at] += f"\n\n{swept}"
     if options.html:
-        from amdgpu_ra.views.report import report
-
         write_file(Path(options.html), report(found).encode())
     _put(options, _printable("\n\n\n".join(parts)) + "\n")
 

@@ -29,7 +29,7 @@ class BudgetError(Error):
 class AllocationError(Error):
     """Allocation did not end well."""
 
-    partial: "Result | None" = None
+    partial: Result | None = None
     """The allocation as far as it got, if it began. `ra.step` can show it."""
 
 

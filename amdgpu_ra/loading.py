@@ -5,16 +5,15 @@ OpenCL and HIP go through clang, IR and bitcode through llc, and MIR through no 
 
 import re
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from amdgpu_ra.ir import files
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.reader import chosen, parse_all
+lazy from amdgpu_ra import compiling
+lazy from amdgpu_ra.compiling import Language
 
-if TYPE_CHECKING:
-    from amdgpu_ra.compiling import Language
-
-SOURCE_SUFFIXES: "dict[str, Language]" = {".cl": "opencl", ".hip": "hip"}
+SOURCE_SUFFIXES: dict[str, Language] = {".cl": "opencl", ".hip": "hip"}
 IR_SUFFIXES = (".ll", ".llir")
 SUFFIXES = (".mir", *IR_SUFFIXES, ".bc", *SOURCE_SUFFIXES)
 
@@ -61,8 +60,6 @@ def from_bytes(
     is_ir = suffix in IR_SUFFIXES or text[:200].lstrip().startswith(_IR_STARTS)
     if not (is_bitcode or is_ir or suffix in SOURCE_SUFFIXES):
         return parse_all(text, mcpu, mattr, source)
-
-    from amdgpu_ra import compiling  # Reading MIR does without it.
 
     if is_bitcode:
         return compiling.from_bitcode(content, source, mcpu, mattr)

@@ -1,21 +1,19 @@
 """The order of the passes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from amdgpu_ra import collector
 from amdgpu_ra.errors import AllocationError, Error, WrongAllocationError
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.passes.job import PASSES, Job
+from amdgpu_ra.passes.scc_copies import KeepScc
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
 from amdgpu_ra.search.report import show_progress
-
-if TYPE_CHECKING:
-    from amdgpu_ra.passes.scc_copies import KeepScc
-    from amdgpu_ra.search.best import Progress
+lazy from amdgpu_ra.search.best import Limits, Progress, search
+lazy from amdgpu_ra.verify.checker import find_faults
 
 ALLOCATE = (
     # SGPRs go first, since spilling them takes VGPRs.
@@ -44,7 +42,7 @@ def run(
     policies: Policies | None = None,
     max_carriers: int | None = None,
     clauses: str = "kill",
-    keep_scc: "KeepScc | None" = None,
+    keep_scc: KeepScc | None = None,
     check: bool | None = None,
 ) -> Result:
     """Run passes by their LLVM names, such as `"greedy,virtregrewriter"`. `fn` stays as it is.
@@ -83,8 +81,6 @@ def _run(names: Sequence[str], fn: Function, job: Job, check: bool) -> Result:
 
 
 def require_right(before: Function, after: Function) -> None:
-    from amdgpu_ra.verify.checker import find_faults  # Most runs never need it.
-
     if faults := find_faults(before, after):
         more = f" ({len(faults) - 1} more faults follow.)" if len(faults) > 1 else ""
         raise WrongAllocationError(f"this allocation is wrong. {faults[0]}{more}")
@@ -107,7 +103,7 @@ def allocate(
     seconds: float | None = None,
     tries: int | None = None,
     seed: int = 0,
-    progress: "Progress | None" = show_progress,
+    progress: Progress | None = show_progress,
 ) -> Result:
     """Allocate as `llc -start-before=greedy -stop-after=virtregrewriter,2` does.
 
@@ -138,7 +134,5 @@ def allocate(
             require_right(before, result.after)
 
     if best:
-        from amdgpu_ra.search.best import Limits, search
-
         return search(attempt, verify, given, Limits(seconds, tries), seed, progress)
     return attempt(given)

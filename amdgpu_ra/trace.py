@@ -6,7 +6,7 @@ happened to the function, so `replay` can rebuild the pass's output from its inp
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from amdgpu_ra.ir.function import CERTAIN, Block, Function, LiveIns
 from amdgpu_ra.ir.instruction import Instruction, Register, VirtReg
@@ -18,13 +18,10 @@ class Event:
     """Something that a pass did or decided."""
 
 
-E = TypeVar("E", bound=Event)
-
-
 class Trace(list[Event]):
     """Events in the order they happened."""
 
-    def of(self, kind: type[E]) -> list[E]:
+    def of[E: Event](self, kind: type[E]) -> list[E]:
         """The events of one kind, such as `trace.of(Evicted)`."""
         return [event for event in self if isinstance(event, kind)]
 

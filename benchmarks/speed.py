@@ -70,7 +70,7 @@ def main() -> None:
                 fn = ra.with_budget(ra.load(path), options.vgprs, options.sgprs)
                 (alone := Path(folder) / path.name).write_text(ra.write(fn))
                 times = measure(alone, fn.gpu.name, not options.api_only)
-            except (ra.Error, subprocess.CalledProcessError):
+            except ra.Error, subprocess.CalledProcessError:
                 continue  # It cannot have this budget.
         sizes.append(sum(1 for _ in fn.instructions()))
         shown = ", ".join(f"{name} {seconds * 1000:.0f}" for name, seconds in times.items())

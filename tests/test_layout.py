@@ -85,6 +85,7 @@ def test_the_checker_shares_nothing_with_the_allocator():
     [
         ("from amdgpu_ra.views.plots import x", {"views"}),
         ("def f():\n    from amdgpu_ra import llvm", {"llvm"}),
+        ("lazy from amdgpu_ra.views import lanes", {"views"}),
         ("import amdgpu_ra as ra", {"__init__"}),
         ("if TYPE_CHECKING:\n    import amdgpu_ra.cli", set()),
     ],
@@ -112,4 +113,4 @@ def test_a_plain_allocation_loads_only_what_it_runs():
     loaded = {name.removeprefix("amdgpu_ra.") for name in modules_after(code)}
     assert "regalloc.greedy" in loaded
     assert not loaded & {"views", "llvm", "verify", "explain.diagnosis", "search.best"}
-    assert not loaded & {"passes.banks", "passes.clauses", "passes.scc_copies", "passes.waterfall"}
+    assert not loaded & {"passes.banks", "passes.clauses", "passes.nsa", "passes.waterfall"}

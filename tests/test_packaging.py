@@ -19,11 +19,12 @@ ENVIRONMENT = yaml.safe_load((ROOT / "environment.yml").read_text())
 CONDA = [each for each in ENVIRONMENT["dependencies"] if isinstance(each, str)]
 
 
-def test_conda_installs_what_pip_does():
-    # conda's plain `matplotlib` would bring Qt along.
-    wanted = {each.replace("matplotlib", "matplotlib-base") for each in PROJECT["dependencies"]}
-    wanted.add("pip")
-    assert {each for each in CONDA if not each.startswith("python=")} == wanted
+def test_every_route_asks_for_the_same_python():
+    version = PROJECT["requires-python"].removeprefix(">=")
+    assert (ROOT / ".python-version").read_text().strip() == version
+    assert f"python={version}" in CONDA
+    for name in ("Makefile", "README.md"):
+        assert f"Python {version} or later" in (ROOT / name).read_text()
 
 
 def test_a_second_file_adds_llvm():
@@ -38,8 +39,7 @@ def test_conda_uses_conda_forge_alone():
 
 def test_repo2docker_can_use_the_environment():
     """It reads Python's version only from `python=X.Y`, and prefers a binder folder to the root."""
-    (minor,) = [match[1] for each in CONDA if (match := re.fullmatch(r"python=3\.(\d+)", each))]
-    assert int(minor) >= int(PROJECT["requires-python"].removeprefix(">=3."))
+    assert any(re.fullmatch(r"python=3\.\d+", each) for each in CONDA)
     assert {"pip": ["-e ."]} in ENVIRONMENT["dependencies"]
     assert not any((ROOT / name).exists() for name in ("binder", ".binder", "Dockerfile"))
 

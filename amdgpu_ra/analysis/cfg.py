@@ -15,7 +15,7 @@ class Loop:
     header: int
     blocks: set[int]
     """All of its blocks, those of inner loops too."""
-    parent: "Loop | None" = None
+    parent: Loop | None = None
     depth: int = 1
 
 

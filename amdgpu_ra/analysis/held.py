@@ -28,7 +28,7 @@ def held_per_instruction(fn: Function) -> list[Pressure]:
     rows = []
     for block in fn.blocks:
         for reading, writing in _units_in_use(fn, block):
-            rows.append(Pressure(*map(max, count(reading), count(writing))))
+            rows.append(Pressure(*map(max, count(reading), count(writing), strict=True)))
     return rows
 
 

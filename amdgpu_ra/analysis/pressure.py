@@ -110,7 +110,11 @@ def _walk_up(
                 set_lanes(reg, live[reg] | operand.lanes & defined)
         reading = plus([pair for pair in results if pair[1].flags & EARLY_CLOBBER], entry)
         # LLVM takes the larger side for AV classes apart from VGPRs, which can count one twice.
-        rows.append(InstructionPressure(entry, _total(*now), _total(*map(max, writing, reading))))
+        rows.append(
+            InstructionPressure(
+                entry, _total(*now), _total(*map(max, writing, reading, strict=True))
+            )
+        )
     return rows
 
 

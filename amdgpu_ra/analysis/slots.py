@@ -23,7 +23,7 @@ class Slot(list[int]):
     """
 
     __slots__ = ("entry",)
-    entry: "Entry"
+    entry: Entry
     __hash__ = object.__hash__  # type: ignore[assignment]
 
     @property
@@ -54,8 +54,8 @@ class Entry:
         "previous",
         "reg",
     )
-    previous: "Entry"
-    next: "Entry"
+    previous: Entry
+    next: Entry
 
     def __init__(self, number: int, key: int, block: int, instruction: Instruction | None) -> None:
         self.number = number

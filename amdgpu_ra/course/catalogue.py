@@ -3,13 +3,10 @@
 import pkgutil
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
 
 from amdgpu_ra.course import exercises
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.files import bundled
-
-T = TypeVar("T")
 
 
 def chapters() -> list[str]:
@@ -17,14 +14,14 @@ def chapters() -> list[str]:
     return sorted(each.name.removeprefix("ch") for each in pkgutil.iter_modules(exercises.__path__))
 
 
-def of_chapter(chapter: str, kind: type[T]) -> dict[str, T]:
+def of_chapter[T](chapter: str, kind: type[T]) -> dict[str, T]:
     if chapter not in chapters():
         return {}
     members = vars(import_module(f"{exercises.__name__}.ch{chapter}"))
     return {f"{chapter}.{name}": each for name, each in members.items() if isinstance(each, kind)}
 
 
-def find(name: str, kind: type[T]) -> T:
+def find[T](name: str, kind: type[T]) -> T:
     found = of_chapter(str(name).partition(".")[0], kind)
     if name not in found:
         advice = f"That chapter has {', '.join(found)}" if found else 'A name looks like "03.peak"'

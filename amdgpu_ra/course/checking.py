@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal
 
+lazy from IPython import display
+
 from amdgpu_ra.course.catalogue import find, solution_path
 from amdgpu_ra.course.exercise import Exercise, Mistake, described
 from amdgpu_ra.course.source import highlighted
@@ -48,8 +50,6 @@ class Verdict:
         return panel(colour, "".join(parts))
 
     def _ipython_display_(self) -> None:
-        from IPython import display
-
         show: Any = display.display
         show({"text/plain": repr(self), "text/html": self.html()}, raw=True)
         for each in self.shown:

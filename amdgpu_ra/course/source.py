@@ -6,6 +6,8 @@ import textwrap
 from itertools import groupby
 from typing import Any
 
+lazy from pygments.lexers import get_lexer_by_name
+
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.files import bundled
 from amdgpu_ra.views.markup import Markup, code_block, escape, panel
@@ -28,7 +30,7 @@ def show_source(*definitions: Any) -> Markup:
         each = inspect.unwrap(getattr(each, "fget", None) or getattr(each, "func", each))
         try:
             code = textwrap.dedent(inspect.getsource(each))
-        except (OSError, TypeError):
+        except OSError, TypeError:
             raise Error(f"{each!r} has no source to show. Pass a function or a class.") from None
         shown.append(_titled(each.__module__.replace(".", "/") + ".py", code, "python"))
     return Markup("\n\n".join(each.text for each in shown), "".join(each.html for each in shown))
@@ -51,8 +53,6 @@ def _titled(title: str, code: str, language: str) -> Markup:
 
 
 def highlighted(code: str, language: str) -> str:
-    from pygments.lexers import get_lexer_by_name
-
     def class_of(token: tuple[object, str]) -> str:
         kind = str(token[0])
         return next((name for start, name in _CLASSES.items() if kind.startswith(start)), "")

@@ -73,7 +73,7 @@ def _larger_budgets(fn: Function, demand: Demand, spills: list[Spill]) -> list[S
     for setting in _loosenings(fn, demand):
         try:
             changed = with_budget(fn, **setting)
-        except (AllocationError, BudgetError):
+        except AllocationError, BudgetError:
             continue
         size = tuple(_size(changed, pool) for pool in demand.pools if pool in short)
         if size not in sizes:
@@ -120,7 +120,7 @@ def _loosenings(fn: Function, demand: Demand) -> Iterator[Setting]:
 def _uncapped(fn: Function, setting: Setting) -> Setting:
     try:
         changed = with_budget(fn, **setting)
-    except (AllocationError, BudgetError):
+    except AllocationError, BudgetError:
         return setting
     free = without(changed, NUM_VGPR, NUM_SGPR)
     counts = {knob: getattr(free, knob) for knob in ("vgprs", "agprs", "sgprs")}

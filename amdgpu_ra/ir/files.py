@@ -64,7 +64,7 @@ def content(path: Path, source: str) -> bytes:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
             return limited(stream, source)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise Error(f"{source}: this is not a whole gzip file") from None
     except OSError as error:
         raise Error(f"{source}: {error.strerror}") from None

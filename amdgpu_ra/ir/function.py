@@ -84,7 +84,7 @@ class Function:
     """Registers whose inactive lanes matter too, which MIR flags `WWM_REG`."""
     origin: Origin | None = None
 
-    def copy(self) -> "Function":
+    def copy(self) -> Function:
         return replace(
             self,
             attributes=dict(self.attributes),

@@ -76,11 +76,11 @@ class RegOperand:
         # Writing part of a register keeps the rest, so that counts as a read too.
         self.reads = not flags & (UNDEF | INTERNAL) and (not flags & DEF or sub is not None)
 
-    def with_reg(self, reg: Register) -> "RegOperand":
+    def with_reg(self, reg: Register) -> RegOperand:
         suffix = self.suffix if self.suffix.startswith("(tied") else ""
         return RegOperand(reg, self.flags, self.sub, suffix)
 
-    def with_flags(self, add: int = 0, drop: int = 0) -> "RegOperand":
+    def with_flags(self, add: int = 0, drop: int = 0) -> RegOperand:
         return RegOperand(self.reg, self.flags & ~drop | add, self.sub, self.suffix)
 
     def text(self, is_result: bool = False, reg_class: RegClass | None = None) -> str:
@@ -115,7 +115,7 @@ class Instruction:
         flags: str = "",
         tail: str = "",
         line: int = 0,
-        members: "tuple[Instruction, ...]" = (),
+        members: tuple[Instruction, ...] = (),
     ) -> None:
         self.id = id
         """Stays the same through every edit, unlike a slot index."""
@@ -131,7 +131,7 @@ class Instruction:
         self.members = members
 
     @staticmethod
-    def bundle(members: "Iterable[Instruction]") -> "Instruction":
+    def bundle(members: Iterable[Instruction]) -> Instruction:
         first, *rest = members = tuple(members)
         if not rest:
             return first
@@ -139,11 +139,11 @@ class Instruction:
         return Instruction(first.id, first.opcode, operands, first.flags, "", first.line, members)
 
     @property
-    def parts(self) -> "tuple[Instruction, ...]":
+    def parts(self) -> tuple[Instruction, ...]:
         """A bundle's members, or just this instruction."""
         return self.members or (self,)
 
-    def with_operands(self, operands: Iterable[Operand]) -> "Instruction":
+    def with_operands(self, operands: Iterable[Operand]) -> Instruction:
         if not self.members:
             return Instruction(self.id, self.opcode, operands, self.flags, self.tail, self.line)
         rest = iter(operands)
@@ -151,7 +151,7 @@ class Instruction:
             member.with_operands([next(rest) for _ in member.operands]) for member in self.members
         )
 
-    def changing(self, reg: Register, change: Callable[[RegOperand], Operand]) -> "Instruction":
+    def changing(self, reg: Register, change: Callable[[RegOperand], Operand]) -> Instruction:
         """A copy in which `change` has been applied to each operand that names `reg`."""
         return self.with_operands(
             [

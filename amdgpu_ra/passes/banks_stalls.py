@@ -42,7 +42,7 @@ class Read(NamedTuple):
     file: str
     banks: frozenset[int]
 
-    def meets(self, other: "Read") -> bool:
+    def meets(self, other: Read) -> bool:
         return self.file == other.file and bool(self.banks & other.banks)
 
 

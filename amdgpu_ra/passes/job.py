@@ -5,20 +5,22 @@ A pass that a plain allocation does not run is imported when it is, so the comma
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.passes import sgpr_lanes, sgpr_scratch, sgpr_spills_2016, slot_colouring, whole_wave
+from amdgpu_ra.passes.scc_copies import KeepScc, lower_scc_copies
 from amdgpu_ra.regalloc import rewriter
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.greedy import greedy
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.regalloc.prepare import prepare
-
-if TYPE_CHECKING:
-    from amdgpu_ra.passes.scc_copies import KeepScc
+lazy from amdgpu_ra.passes.banks import reassign_banks
+lazy from amdgpu_ra.passes.clauses import form_clauses
+lazy from amdgpu_ra.passes.nsa import reassign_nsa
+lazy from amdgpu_ra.passes.nsa_shrink import shrink_nsa
+lazy from amdgpu_ra.passes.waterfall import insert_waterfall_loops
 
 CLAUSE_FORMS = ("kill", "bundle")
 
@@ -31,32 +33,24 @@ class Job:
     policies: Policies
     max_carriers: int | None = None
     clause_form: str = "kill"
-    keep_scc: "KeepScc | None" = None
+    keep_scc: KeepScc | None = None
     runs: list[Allocation] = field(default_factory=list)
     carrier_pool: int = 0
     unallocated: Function | None = None
     """The code as the first greedy run found it."""
 
-    def legalise(self, step: "Callable[[Editor, KeepScc], Editor]") -> None:
-        from amdgpu_ra.passes.scc_copies import KeepScc
-
+    def legalise(self, step: Callable[[Editor, KeepScc], Editor]) -> None:
         if self.runs:
             raise Error("this pass makes virtual registers, so put it before greedy.")
         self.editor = step(self.editor, self.keep_scc or KeepScc())
 
     def insert_waterfall_loops(self) -> None:
-        from amdgpu_ra.passes.waterfall import insert_waterfall_loops
-
         self.legalise(insert_waterfall_loops)
 
     def lower_scc_copies(self) -> None:
-        from amdgpu_ra.passes.scc_copies import lower_scc_copies
-
         self.legalise(lower_scc_copies)
 
     def form_clauses(self) -> None:
-        from amdgpu_ra.passes.clauses import form_clauses
-
         if self.clause_form not in CLAUSE_FORMS:
             forms = " or ".join(map(repr, CLAUSE_FORMS))
             raise Error(f"a clause is marked by {forms}, not {self.clause_form!r}.")
@@ -82,18 +76,12 @@ class Job:
 
     def reassign_nsa(self) -> None:
         if self.allocation.editor.fn.gpu.generation in (10, 11):
-            from amdgpu_ra.passes.nsa import reassign_nsa
-
             reassign_nsa(self.allocation)
 
     def shrink_nsa(self) -> None:
-        from amdgpu_ra.passes.nsa_shrink import shrink_nsa
-
         shrink_nsa(self.editor)
 
     def reassign_banks(self) -> None:
-        from amdgpu_ra.passes.banks import reassign_banks
-
         reassign_banks(self.allocation)
 
     def rewrite(self) -> None:

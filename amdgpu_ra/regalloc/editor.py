@@ -66,7 +66,7 @@ class Editor(Liveness):
                 block.instructions += (entry.code, *entry.notes)
         return fn
 
-    def continued(self, fn: Function) -> "Editor":
+    def continued(self, fn: Function) -> Editor:
         """An editor that analyses `fn` afresh, and carries on this one's trace and ids."""
         fresh = Editor(fn)
         fresh.trace, fresh._ids = self.trace, self._ids

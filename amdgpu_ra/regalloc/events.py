@@ -138,7 +138,7 @@ class EvictionCost(NamedTuple):
     weight: float
     """That of the heaviest victim."""
 
-    def plus(self, other: "EvictionCost") -> "EvictionCost":
+    def plus(self, other: EvictionCost) -> EvictionCost:
         return EvictionCost(self.broken_hints + other.broken_hints, max(self.weight, other.weight))
 
 

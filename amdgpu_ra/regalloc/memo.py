@@ -1,13 +1,9 @@
 """A dictionary that works its values out when they are first asked for."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class Memo(dict[K, V]):
+class Memo[K, V](dict[K, V]):
     """Far cheaper to make than `functools.cache`, which matters when each turn makes its own.
 
     A short-lived object should not give it one of its own methods. That makes a cycle, which stays

@@ -26,7 +26,7 @@ class Link(NamedTuple):
     """A copy, which vanishes if a range sits `offset` rows after its partner, or after row 0."""
 
     frequency: int
-    partner: "Shape | None"
+    partner: Shape | None
     offset: int
 
 

@@ -44,7 +44,7 @@ class RegClass:
         return frozenset(self.members)
 
     @cached_property
-    def subclasses(self) -> tuple["RegClass", ...]:
+    def subclasses(self) -> tuple[RegClass, ...]:
         """Itself and every class inside it, larger ones first."""
         return tuple(class_by_number(int(number)) for number in self._subclasses.split())
 

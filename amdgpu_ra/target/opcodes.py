@@ -5,6 +5,7 @@ Nothing here says what an instruction computes. Only the simulator needs that.
 
 from bisect import bisect_left
 from functools import cache
+lazy from difflib import get_close_matches
 
 from amdgpu_ra.target.classes import RegClass, find_class
 from amdgpu_ra.target.gpus import Gpu
@@ -81,8 +82,6 @@ def opcode(name: str) -> Opcode:
 
 def similar_opcode(name: str) -> str | None:
     """The opcode that a mistyped name most likely meant."""
-    from difflib import get_close_matches
-
     lines, _ = opcode_table()
     wanted = name[:60].upper()
     at = bisect_left(lines, wanted)

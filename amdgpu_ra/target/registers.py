@@ -78,7 +78,7 @@ class PhysReg:
         ordinary = self.file in ("sgpr", "vgpr", "agpr")
         return ordinary and self.units > 2, self.file if ordinary else "", self.units, self.unit
 
-    def sub(self, index: SubReg | None) -> "PhysReg | None":
+    def sub(self, index: SubReg | None) -> PhysReg | None:
         """The part that `index` names, if the hardware has such a register."""
         if index is None:
             return self
@@ -86,7 +86,7 @@ class PhysReg:
             return None
         return register_at(self.unit + index.offset, index.units)
 
-    def dwords(self) -> "list[PhysReg]":
+    def dwords(self) -> list[PhysReg]:
         found = (register_at(unit & ~1, 2) for unit in range(self.unit, self.unit + self.units, 2))
         return [each for each in found if each]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from io import BytesIO
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -28,11 +28,8 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
 }
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def styled(draw: Callable[P, R]) -> Callable[P, R]:
+def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     """Draw in the book's style, whatever the reader's own settings, and leave those alone."""
 
     @wraps(draw)

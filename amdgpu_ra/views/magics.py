@@ -8,6 +8,8 @@ import re
 import sys
 from typing import Any, Literal
 
+lazy from IPython.core.error import UsageError
+
 from amdgpu_ra.compiling import Language, from_source
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
@@ -43,8 +45,6 @@ def register() -> None:
 
 
 def _register(shell: Any, magic: Magic) -> None:
-    from IPython.core.error import UsageError
-
     def run(line: str, cell: str) -> Function:
         try:
             name, fn = read_cell(line, cell, magic)

@@ -3,7 +3,6 @@
 import html
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from amdgpu_ra.errors import OutOfRegistersError
 from amdgpu_ra.explain.diagnosis import Diagnosis
@@ -13,9 +12,7 @@ from amdgpu_ra.views.explanation.findings import pools_that_matter
 from amdgpu_ra.views.markup import escape, folded
 from amdgpu_ra.views.stepper import storyboard
 from amdgpu_ra.views.words import count
-
-if TYPE_CHECKING:
-    from amdgpu_ra.views.explanation import Explanation
+lazy from amdgpu_ra.views.explanation import Explanation
 
 MOST_STORIES = 200
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
@@ -28,7 +25,7 @@ img { max-width: 100%; }
 """
 
 
-def report(explanations: Sequence["Explanation"]) -> str:
+def report(explanations: Sequence[Explanation]) -> str:
     names = ", ".join(each.facts.result.before.name for each in explanations)
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -39,7 +36,7 @@ def report(explanations: Sequence["Explanation"]) -> str:
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
-def _parts(explanation: "Explanation") -> Iterator[str]:
+def _parts(explanation: Explanation) -> Iterator[str]:
     facts = explanation.facts
     fn = facts.result.before
     yield f"<h1>{escape(fn.name)} for {fn.gpu}</h1>"

@@ -19,7 +19,7 @@ class Table(pd.DataFrame):
     """A DataFrame in every way but how it is shown. What is cut from one is a `Table` too."""
 
     @property
-    def _constructor(self) -> "type[Table]":
+    def _constructor(self) -> type[Table]:
         return Table
 
     def _grid(self) -> list[list[str]]:
@@ -52,7 +52,9 @@ class Table(pd.DataFrame):
         names = [all(map(_is_name, column)) for column in zip(*body, strict=True)]
 
         def row(tag: str, cells: list[str]) -> str:
-            shown = map(escape, cells) if tag == "th" else map(_cell_html, cells, names)
+            shown = (
+                map(escape, cells) if tag == "th" else map(_cell_html, cells, names, strict=True)
+            )
             pairs = zip(sides, shown, strict=True)
             return f"<tr>{''.join(f'<{tag}{side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
 

@@ -98,8 +98,8 @@ def _api_pages(source: Path) -> list[str]:
 
 
 def _top_level() -> list[str]:
-    """Functions first. `automodule` would miss those that load when first used."""
-    members = {name: getattr(amdgpu_ra, name) for name in dir(amdgpu_ra)}
+    """Functions first, then classes."""
+    members = {name: getattr(amdgpu_ra, name) for name in amdgpu_ra.__all__}
     body = ["What ``import amdgpu_ra as ra`` gives.", ".. py:module:: amdgpu_ra"]
     for directive, is_kind in (
         ("autofunction", inspect.isfunction),

@@ -14,6 +14,7 @@ from amdgpu_ra.pipeline import allocate
 from amdgpu_ra.target.classes import reg_class
 from amdgpu_ra.target.registers import register, subreg
 from amdgpu_ra.views.listing import listing
+lazy from amdgpu_ra.verify.simulator import simulate
 
 copies = Quiz(
     "`square` has six instructions, and three of them are copies. How many instructions are left "
@@ -181,8 +182,6 @@ def effect(answer: Any) -> Praise:
 
 
 def _pair_of(fn: Function, k: int) -> list[tuple[int | None, ...]]:
-    from amdgpu_ra.verify.simulator import simulate
-
     (rows,) = simulate(fn, registers={"$vgpr0": range(64), "$sgpr4": k}).outputs
     return list(zip(*rows.tolist(), strict=True))
 

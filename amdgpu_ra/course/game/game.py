@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from amdgpu_ra.course.game.position import Position
 from amdgpu_ra.course.game.rules import IllegalMoveError
@@ -16,9 +16,7 @@ from amdgpu_ra.regalloc.spill.events import StoresHoisted
 from amdgpu_ra.result import Result
 from amdgpu_ra.verify.checker import find_faults
 from amdgpu_ra.views.words import count, listed
-
-if TYPE_CHECKING:
-    from amdgpu_ra.course.game.desk import Desk
+lazy from amdgpu_ra.course.game.desk import Desk
 
 MOST_ROWS = 200
 
@@ -160,10 +158,8 @@ class Game:
         return "\n".join(lines)
 
     @cached_property
-    def desk(self) -> "Desk":
+    def desk(self) -> Desk:
         """The widget, and the range that is in hand there."""
-        from amdgpu_ra.course.game.desk import Desk  # It needs ipywidgets.
-
         return Desk(self)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:

@@ -19,7 +19,7 @@ class Score(NamedTuple):
     registers: int
 
     @staticmethod
-    def of(result: Result, file: str) -> "Score":
+    def of(result: Result, file: str) -> Score:
         weighted = {kind: tally.weighted for kind, tally in result.tallies.items()}
         copies = weighted.pop("copies")
         again = _work(result, result.after) - _work(result, result.before)

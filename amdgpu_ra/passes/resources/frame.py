@@ -42,7 +42,7 @@ class Frame:
         self._spills = dict(code.spills)
         self._needs_frame_pointer = layout.asks_for_frame_pointer(fn)
 
-    def lower(self) -> "Frame":
+    def lower(self) -> Frame:
         """The steps, in LLVM's order. Each sees the registers that the earlier ones took."""
         fn = self._fn
         whole_wave = self._move_whole_wave_registers_down()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from amdgpu_ra.regalloc.split.splitter import Splitter
 
 
-def merge_back_copies(splitter: "Splitter") -> None:
+def merge_back_copies(splitter: Splitter) -> None:
     copies_of: dict[Slot, list[Entry]] = defaultdict(list)
     for entry in splitter.back_copies:
         value = splitter.parent.main.value_at(entry.reg)
@@ -26,7 +26,7 @@ def merge_back_copies(splitter: "Splitter") -> None:
         splitter.editor.remove(entry)
 
 
-def _merge(splitter: "Splitter", value: Slot, copies: list[Entry]) -> list[Entry]:
+def _merge(splitter: Splitter, value: Slot, copies: list[Entry]) -> list[Entry]:
     """Find or make one copy that dominates the rest, and give those that are then needless."""
     editor, cfg = splitter.editor, splitter.editor.cfg
     block, cost = copies[0].block, 0

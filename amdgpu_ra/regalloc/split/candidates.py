@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
     outcome: Outcome
     cost: float
     """The summed frequency of the copies that it needs."""
-    region: "Region | None" = None
+    region: Region | None = None
 
 
 def _first_split_point(editor: Editor, block: int) -> Slot:

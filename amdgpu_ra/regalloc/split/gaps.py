@@ -27,7 +27,7 @@ class GapWeights:
         ]
         if register.mask & self._lost:
             layers.append(self._calls)
-        return tuple(map(max, *layers) if len(layers) > 1 else layers[0])
+        return tuple(map(max, *layers, strict=True) if len(layers) > 1 else layers[0])
 
     def _of_row(self, number: int) -> list[float]:
         row = self._matrix.rows[number]
@@ -36,7 +36,9 @@ class GapWeights:
         gaps = self._cover(row.starts[found], row.ends[found], weights)
         fixed = self._matrix.fixed(number)
         spans = [(start, end) for start, end, _ in fixed if self._start < end and start < self._end]
-        self._rows[number] = list(map(max, gaps, self._immovable(spans))) if spans else gaps
+        self._rows[number] = (
+            list(map(max, gaps, self._immovable(spans), strict=True)) if spans else gaps
+        )
         return self._rows[number]
 
     def _immovable(self, spans: list[tuple[Slot, Slot]]) -> list[float]:

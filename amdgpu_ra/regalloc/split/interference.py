@@ -25,10 +25,10 @@ class Footprint(NamedTuple):
     at_exit: int
     """Taken past the last place where a copy could go."""
 
-    def __or__(self, other: "Footprint") -> "Footprint":
+    def __or__(self, other: Footprint) -> Footprint:
         return Footprint(self[0] | other[0], self[1] | other[1], self[2] | other[2])
 
-    def within(self, blocks: int) -> "Footprint":
+    def within(self, blocks: int) -> Footprint:
         return Footprint(self.somewhere & blocks, self.at_entry & blocks, self.at_exit & blocks)
 
 

@@ -29,7 +29,7 @@ class Claim:
     """The predecessor, at the join nearest to the read, that control comes from."""
     missed: Step | None = None
     """Set if the claim is about the lanes that this step switches back on."""
-    on_behalf_of: "Claim | None" = None
+    on_behalf_of: Claim | None = None
     """Set if it is about the inputs of two steps whose results are claimed equal."""
 
 

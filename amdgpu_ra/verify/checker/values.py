@@ -33,11 +33,11 @@ class Step:
     whole_wave: bool
     on_loan: bool
     """Spill code has borrowed EXEC and not given it back."""
-    inputs: "dict[int, list[Value]]" = field(default_factory=dict)
+    inputs: dict[int, list[Value]] = field(default_factory=dict)
     """By the operand's position, a value for each unit."""
     confined_to: frozenset[int] | None = None
     """The only blocks in which it can be repeated, if its result depends on a lane's last trip."""
-    twin: "Step | None" = None
+    twin: Step | None = None
     """For a step of the allocated function, the step of the original that it stands for."""
 
 

@@ -27,7 +27,7 @@ LOW, HIGH, SHIFT = np.uint64(DWORD), np.uint64(UNDEFINED), np.uint64(32)
 class SimulationError(Error):
     """The function did something that has no defined result, or that cannot be simulated."""
 
-    partial: "Run | None" = None
+    partial: Run | None = None
     """The run as far as it got. With `history=True`, `ra.step` can show it."""
 
     def __init__(self, source: str, line: int, cause: str) -> None:
@@ -40,7 +40,7 @@ class Fault(Exception):
 
 
 def to_cells(bits: int, unknown: int, width: int) -> list[Cell]:
-    bits &= ~unknown
+    bits &= ~int(unknown)  # For SCC it may be a bool.
     return [(bits >> at & DWORD) | (unknown >> at & DWORD) << 32 for at in range(0, 32 * width, 32)]
 
 

@@ -1,7 +1,7 @@
 """`explain`: why a function spills, what limits its occupancy, and what would help."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from amdgpu_ra.errors import AllocationError, Error
 from amdgpu_ra.explain.diagnosis import Diagnosis, diagnose
@@ -14,9 +14,8 @@ from amdgpu_ra.views.explanation.data import as_data
 from amdgpu_ra.views.explanation.sections import Grid, Section, shown
 from amdgpu_ra.views.markup import Markup, tint
 from amdgpu_ra.views.words import capitalised, count
-
-if TYPE_CHECKING:
-    from amdgpu_ra.views.table import Table
+lazy from amdgpu_ra.views.report import report
+lazy from amdgpu_ra.views.table import Table
 
 
 class Explanation:
@@ -48,10 +47,8 @@ class Explanation:
                 return shown(f"{wanted} ({size}, {source})", sections, tint("spill"))
         raise Error(f"{facts.demand.fn.register(wanted)} was not spilled. `spills()` lists those.")
 
-    def spills(self) -> "Table":
+    def spills(self) -> Table:
         """Every spilled value, the costliest first."""
-        from amdgpu_ra.views.table import Table
-
         columns = ["file", "dwords", "source", "stores", "reloads", "loop_depth", "cost", "cause"]
         rows = [
             [
@@ -68,8 +65,6 @@ class Explanation:
 
     def html(self) -> str:
         """A whole page with plots and the stepper, which needs no network."""
-        from amdgpu_ra.views.report import report
-
         return report([self])
 
     def save(self, path: str | Path) -> None:

@@ -1,6 +1,6 @@
 """The stepper: `step` for an allocation, and `Storyboard` for any other pass."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from amdgpu_ra import collector
 from amdgpu_ra.errors import AllocationError, Error, OutOfRegistersError
@@ -24,9 +24,8 @@ from amdgpu_ra.views.stepper.panes import (
 )
 from amdgpu_ra.views.stepper.storyboard import Storyboard
 from amdgpu_ra.views.stepper.widget import Stepper
-
-if TYPE_CHECKING:
-    from amdgpu_ra.verify.simulator import Run, SimulationError
+lazy from amdgpu_ra.verify.simulator import Run, SimulationError
+lazy from amdgpu_ra.views import lanes, passes
 
 __all__ = [
     "Badge",
@@ -51,7 +50,7 @@ __all__ = [
 
 
 def step(
-    result: "Result | OutOfRegistersError | Run | SimulationError",
+    result: Result | OutOfRegistersError | Run | SimulationError,
     run: str | None = None,
     start: int | str | None = None,
     follow: object = None,
@@ -73,13 +72,9 @@ def step(
         if isinstance(result, Result | AllocationError):
             if shown:
                 raise Error(f"an allocation's stepper takes no {', '.join(shown)}.")
-            from amdgpu_ra.views import passes
-
             if isinstance(result, Result) and passes.shows(result, run):
                 return Stepper(passes.storyboard(result, run, start, follow))
             return Stepper(storyboard(result, run, start, follow))
-        from amdgpu_ra.views import lanes
-
         if run is not None:
             raise Error("run chooses part of an allocation. For a simulation, choose a wave.")
         return Stepper(lanes.storyboard(result, start, follow, **shown))

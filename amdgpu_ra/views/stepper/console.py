@@ -8,6 +8,7 @@ import traitlets
 
 from amdgpu_ra.views.stepper.storyboard import Storyboard, script, stylesheet
 from amdgpu_ra.views.stepper.widget import with_still
+lazy from amdgpu_ra.views.stepper.picture import picture
 
 
 class Button(NamedTuple):
@@ -65,8 +66,6 @@ class Console(anywidget.AnyWidget):
 
     def bundle(self, summary: str, **kwargs: Any) -> Any:
         """For a notebook: the widget, with a summary and a still for where it cannot run."""
-        from amdgpu_ra.views.stepper.picture import picture
-
         board = self.screen.board
         still = picture(board, board.now - 1, "run this cell to play", self.screen.task)
         return with_still(super()._repr_mimebundle_(**kwargs), summary, still)

@@ -142,7 +142,7 @@ class Grid(Pane):
     width: int = field(default=12, kw_only=True)
 
     @staticmethod
-    def of(title: str, rows: Mapping[str, Sequence[object]], wrap: int = 32) -> "Grid":
+    def of(title: str, rows: Mapping[str, Sequence[object]], wrap: int = 32) -> Grid:
         """From each row's values, with numbered columns."""
         cells = [
             Cell(row, column, str(value))

@@ -16,6 +16,7 @@ from amdgpu_ra.errors import Error
 from amdgpu_ra.views.palette import COLOURS
 from amdgpu_ra.views.stepper.panes import Json, Pane, Shown
 from amdgpu_ra.views.words import count
+lazy from amdgpu_ra.views.stepper.picture import picture
 
 _STATIC = Path(__file__).parent / "static"
 _MODULES = [
@@ -100,8 +101,6 @@ class Storyboard:
     @collector.paused(then_age=True)
     def png(self) -> bytes:
         """A still picture, for where scripts do not run."""
-        from amdgpu_ra.views.stepper.picture import picture
-
         now = self.span_at(self.start)[-1] if self.poster is None else self.poster
         span = self.span_at(now)
         where = f"step {now - span.start + 1} of {len(span)}; run this cell to step through them"

@@ -5,6 +5,7 @@ from typing import Any
 
 import anywidget
 import traitlets
+lazy from IPython import display
 
 from amdgpu_ra.views.stepper.storyboard import Storyboard, script, stylesheet
 
@@ -40,8 +41,6 @@ class Stepper(anywidget.AnyWidget):
         """The browser draws the opening frame while the others are packed, in the same cell."""
         if self._packed:
             raise NotImplementedError  # IPython goes on to `_repr_mimebundle_`.
-        from IPython import display
-
         show: Any = display.display
         data, metadata = self._repr_mimebundle_()
         show(data, metadata=metadata, raw=True)

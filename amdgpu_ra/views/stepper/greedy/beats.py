@@ -8,7 +8,7 @@ from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.spill.events import Spilled, StoresHoisted
 from amdgpu_ra.regalloc.split.events import LocalSplitWeighed, RegionSplitWeighed, Split
 from amdgpu_ra.search.events import Packed, SpillsPlanned
-from amdgpu_ra.trace import E, Event, Inserted, PassStarted, Removed, Replaced
+from amdgpu_ra.trace import Event, Inserted, PassStarted, Removed, Replaced
 
 # These stand alone, with the changes that follow them.
 _WHOLE = {
@@ -32,10 +32,10 @@ class Beat:
         self.events: list[Event] = []
         self.by_kind: dict[type[Event], list[Any]] = {}
 
-    def all(self, kind: type[E]) -> list[E]:
+    def all[E: Event](self, kind: type[E]) -> list[E]:
         return self.by_kind.get(kind, [])
 
-    def last(self, kind: type[E]) -> E | None:
+    def last[E: Event](self, kind: type[E]) -> E | None:
         found: list[E] | None = self.by_kind.get(kind)
         return found[-1] if found else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import inf
 from operator import add
-from typing import Any, TypeVar
+from typing import Any
 
 from amdgpu_ra.regalloc import events as greedy
 from amdgpu_ra.regalloc.events import Verdict
@@ -12,8 +12,6 @@ from amdgpu_ra.target.registers import PhysReg
 from amdgpu_ra.views.sentences import in_the_way
 from amdgpu_ra.views.stepper.panes import Row
 from amdgpu_ra.views.words import count, figure, versus
-
-T = TypeVar("T")
 
 MOST_ROWS = 6
 """With more losers than this, those that lost for the same reason share a row."""
@@ -34,7 +32,8 @@ class Choices:
             rows.append(Row((found.short, why), "chosen"))
         if len(blockers) > MOST_ROWS:
             places = map(self._places.__getitem__, blockers)
-            taken = ", ".join(map(add, places, map(self.names.__getitem__, blockers.values())))
+            names = map(self.names.__getitem__, blockers.values())
+            taken = ", ".join(map(add, places, names, strict=True))
             return [*rows, Row((f"{len(blockers)} taken", taken), "conflict")]
         lost = [
             Row((register.short, f"is taken: {in_the_way(blocker)}"), "conflict")
@@ -123,7 +122,7 @@ def _verdict(verdict: Verdict) -> str:
     return "lost to a cheaper one" if verdict is Verdict.CHEAPEST else verdict.value
 
 
-def _grouped(
+def _grouped[T](
     losers: Sequence[T], reason: Callable[[T], str], brief: Callable[[T], str]
 ) -> list[Row]:
     groups: dict[str, list[str]] = {}
