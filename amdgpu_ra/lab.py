@@ -71,7 +71,7 @@ def _read_record(path: Path) -> dict[str, str]:
     """Without a record, every file that differs counts as the learner's."""
     try:
         record = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
     return record if isinstance(record, dict) else {}
 
@@ -115,7 +115,12 @@ def joined_options(words: Sequence[str]) -> list[str]:
 
 def jupyter_command(directory: Path, options: Sequence[str] = ()) -> list[str]:
     """Start this environment's JupyterLab. Jupyter refuses an option given twice, so yours win."""
-    defaults = {"ServerApp.ip": "127.0.0.1", "ServerApp.root_dir": str(directory.resolve())}
+    defaults = {
+        "ServerApp.ip": "127.0.0.1",
+        "ServerApp.root_dir": str(directory.resolve()),
+        # Otherwise any user of a shared machine can subscribe to a kernel's output.
+        "MappingKernelManager.transport_encryption": "auto",
+    }
     pages = [*directory.glob("contents.ipynb"), *sorted(directory.glob("00*.ipynb"))]
     if pages:
         defaults["LabApp.default_url"] = f"/lab/tree/{quote(pages[0].name)}"

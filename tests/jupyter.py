@@ -140,6 +140,7 @@ def _command(folder: Path) -> list[str]:
     return [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--ip=127.0.0.1", "--port=0"),
         f"--ServerApp.root_dir={folder}",
+        "--MappingKernelManager.transport_encryption=auto",
         "--LabApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
         *["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
@@ -159,7 +160,7 @@ def _environment(home: Path, token: str) -> dict[str, str]:
     return os.environ | {k: str(home / v) for k, v in folders.items()} | {"JUPYTER_TOKEN": token}
 
 
-def _url(server: "subprocess.Popen[bytes]", home: Path) -> str:
+def _url(server: subprocess.Popen[bytes], home: Path) -> str:
     deadline = time.monotonic() + TIMEOUT_MS / 1000
     while server.poll() is None and time.monotonic() < deadline:
         for path in home.glob("runtime/jpserver-*.json"):

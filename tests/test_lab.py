@@ -124,7 +124,7 @@ def server_details(runtime, server):
     pytest.fail("JupyterLab did not start")
 
 
-def test_the_server_is_local_and_wants_its_token(tmp_path):
+def test_the_server_is_local_wants_its_token_and_encrypts_its_kernels(tmp_path):
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("RUNTIME", "CONFIG")}
     command = [sys.executable, "-m", "amdgpu_ra", "lab", tmp_path / "my book", "--no-browser"]
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
@@ -139,5 +139,9 @@ def test_the_server_is_local_and_wants_its_token(tmp_path):
             with pytest.raises(urllib.error.HTTPError, match="403") as refusal:
                 fetch(url, timeout=60)
             refusal.value.close()
+            kernels = url.replace("contents", f"kernels?token={details['token']}")
+            fetch(kernels, data=b"{}", timeout=60).close()
+            (connection,) = (tmp_path / "RUNTIME").glob("kernel-*.json")
+            assert json.loads(connection.read_text())["curve_publickey"]
         finally:
             server.send_signal(signal.SIGTERM)

@@ -20,6 +20,7 @@ import nbclient
 import nbformat
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
 from PIL import Image
+from traitlets.config import Config
 
 from tools import wayfinding
 from tools.wayfinding import CONTENTS, GLOSSARY, REFERENCE, chapters
@@ -48,6 +49,7 @@ def write(notebook: Notebook, path: Path) -> None:
 def execute(notebook: Notebook, folder: Path) -> None:
     nbclient.NotebookClient(
         notebook,
+        config=Config(KernelManager={"transport_encryption": "auto"}),
         kernel_name="python3",
         timeout=300,
         record_timing=False,
