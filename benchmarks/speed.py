@@ -7,6 +7,7 @@ so that both sides do the same work. Times are CPU time, the least of three runs
 """
 
 import argparse
+import compileall
 import resource
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def measure(path: Path, mcpu: str, everything: bool) -> dict[str, float]:
     if everything:
         command, result = (sys.executable, "-m", "amdgpu_ra"), ra.allocate(ra.load(path))
         times["load and pressure"] = cpu_seconds(lambda: ra.pressure(ra.load(path)))
-        times["build the stepper"] = cpu_seconds(lambda: ra.step(result))
+        times["build the stepper"] = cpu_seconds(lambda: ra.step(result).close())
         times["explain"] = cpu_seconds(lambda: str(ra.explain(result)))
         times["amdgpu-ra allocate"] = cpu_seconds(lambda: run(*command, "allocate", path))
         times["amdgpu-ra pressure"] = cpu_seconds(lambda: run(*command, "pressure", path))
@@ -62,6 +63,8 @@ def main() -> None:
     parser.add_argument("--sgprs", type=int)
     parser.add_argument("--api-only", action="store_true", help="time only load and allocate")
     options = parser.parse_args()
+    # As pip does. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(Path(ra.__file__).parent, quiet=1)
     ratios: dict[str, dict[str, float]] = {}
     sizes = []
     for path in options.files or sorted((bundled("data") / "mir").glob("*.gfx906.mir")):
