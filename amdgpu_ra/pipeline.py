@@ -7,11 +7,11 @@ from amdgpu_ra.errors import AllocationError, Error, WrongAllocationError
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.ir.rebudget import with_budget
 from amdgpu_ra.passes.job import PASSES, Job
-from amdgpu_ra.passes.scc_copies import KeepScc
 from amdgpu_ra.regalloc.editor import Editor
 from amdgpu_ra.regalloc.policies import Policies
 from amdgpu_ra.result import Result
 from amdgpu_ra.search.report import show_progress
+lazy from amdgpu_ra.passes.scc_copies import KeepScc
 lazy from amdgpu_ra.search.best import Limits, Progress, search
 lazy from amdgpu_ra.verify.checker import find_faults
 

@@ -113,4 +113,5 @@ def test_a_plain_allocation_loads_only_what_it_runs():
     loaded = {name.removeprefix("amdgpu_ra.") for name in modules_after(code)}
     assert "regalloc.greedy" in loaded
     assert not loaded & {"views", "llvm", "verify", "explain.diagnosis", "search.best"}
-    assert not loaded & {"passes.banks", "passes.clauses", "passes.nsa", "passes.waterfall"}
+    assert not loaded & {"passes.banks", "passes.clauses", "passes.scc_copies", "passes.waterfall"}
+    assert "passes.nsa" not in loaded

@@ -110,11 +110,8 @@ def _walk_up(
                 set_lanes(reg, live[reg] | operand.lanes & defined)
         reading = plus([pair for pair in results if pair[1].flags & EARLY_CLOBBER], entry)
         # LLVM takes the larger side for AV classes apart from VGPRs, which can count one twice.
-        rows.append(
-            InstructionPressure(
-                entry, _total(*now), _total(*map(max, writing, reading, strict=True))
-            )
-        )
+        peak = _total(*map(max, writing, reading, strict=True))
+        rows.append(InstructionPressure(entry, _total(*now), peak))
     return rows
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from amdgpu_ra.errors import Error
 from amdgpu_ra.ir.function import Function
 from amdgpu_ra.passes import sgpr_lanes, sgpr_scratch, sgpr_spills_2016, slot_colouring, whole_wave
-from amdgpu_ra.passes.scc_copies import KeepScc, lower_scc_copies
 from amdgpu_ra.regalloc import rewriter
 from amdgpu_ra.regalloc.allocation import Allocation
 from amdgpu_ra.regalloc.editor import Editor
@@ -20,9 +19,12 @@ lazy from amdgpu_ra.passes.banks import reassign_banks
 lazy from amdgpu_ra.passes.clauses import form_clauses
 lazy from amdgpu_ra.passes.nsa import reassign_nsa
 lazy from amdgpu_ra.passes.nsa_shrink import shrink_nsa
+lazy from amdgpu_ra.passes.scc_copies import KeepScc, lower_scc_copies
 lazy from amdgpu_ra.passes.waterfall import insert_waterfall_loops
 
 CLAUSE_FORMS = ("kill", "bundle")
+# A dataclass reads its annotations, which would load `KeepScc`. An alias waits until it is asked.
+type _KeepSccOrDefault = KeepScc | None
 
 
 @dataclass(slots=True)
@@ -33,7 +35,7 @@ class Job:
     policies: Policies
     max_carriers: int | None = None
     clause_form: str = "kill"
-    keep_scc: KeepScc | None = None
+    keep_scc: _KeepSccOrDefault = None
     runs: list[Allocation] = field(default_factory=list)
     carrier_pool: int = 0
     unallocated: Function | None = None

@@ -1,13 +1,10 @@
 """Several pieces may copy one value back into the remainder. One copy above them all will do."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 from amdgpu_ra.analysis.cfg import ControlFlow
 from amdgpu_ra.analysis.slots import Entry, Slot
-
-if TYPE_CHECKING:
-    from amdgpu_ra.regalloc.split.splitter import Splitter
+lazy from amdgpu_ra.regalloc.split.splitter import Splitter
 
 
 def merge_back_copies(splitter: Splitter) -> None:

@@ -36,10 +36,10 @@ class GapWeights:
         gaps = self._cover(row.starts[found], row.ends[found], weights)
         fixed = self._matrix.fixed(number)
         spans = [(start, end) for start, end, _ in fixed if self._start < end and start < self._end]
-        self._rows[number] = (
-            list(map(max, gaps, self._immovable(spans), strict=True)) if spans else gaps
-        )
-        return self._rows[number]
+        if spans:
+            gaps = list(map(max, gaps, self._immovable(spans), strict=True))
+        self._rows[number] = gaps
+        return gaps
 
     def _immovable(self, spans: list[tuple[Slot, Slot]]) -> list[float]:
         starts, ends = [start for start, _ in spans], [end for _, end in spans]
